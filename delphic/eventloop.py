@@ -1,0 +1,96 @@
+"""The one event loop on which all of Delphic's asynchronous work runs.
+
+A provider's client binds to the first loop that uses it. One long-lived loop lets `invoke`, `ainvoke` and threads share
+clients, rate limits and budgets without locks.
+"""
+
+import asyncio
+import os
+import threading
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from functools import cache
+from typing import Any, Generic, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_starting = threading.Lock()
+
+
+@cache
+def _start_loop(process: int) -> asyncio.AbstractEventLoop:
+    """Keyed by process, because a forked child inherits the loop without its thread."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="delphic", daemon=True).start()
+    return loop
+
+
+def _shared_loop() -> asyncio.AbstractEventLoop:
+    with _starting:
+        return _start_loop(os.getpid())
+
+
+def run(work: Coroutine[Any, Any, Result]) -> Result:
+    """Wait for `work` from ordinary code. Ctrl-C cancels it."""
+    future = asyncio.run_coroutine_threadsafe(work, _shared_loop())
+    try:
+        return future.result()
+    finally:
+        future.cancel()
+
+
+async def run_async(work: Coroutine[Any, Any, Result]) -> Result:
+    """Wait for `work` from any event loop."""
+    loop = _shared_loop()
+    if asyncio.get_running_loop() is loop:
+        return await work
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
+
+
+async def for_each(items: Iterable[Item], work: Callable[[Item], Awaitable[None]], concurrency: int) -> None:
+    """Work through `items`. After an error nothing new starts, but work under way (and paid for) finishes."""
+    waiting = iter(items)
+    errors: list[Exception] = []
+
+    async def worker() -> None:
+        try:
+            for item in waiting:
+                if errors:
+                    return
+                await work(item)
+        except Exception as error:
+            errors.append(error)
+
+    await asyncio.gather(*(worker() for _ in range(concurrency)))
+    if errors:
+        raise errors[0]
+
+
+class Batcher(Generic[Item, Result]):
+    """Runs blocking work in a thread, in one batch for all the callers that arrived during the last one."""
+
+    def __init__(self, work: Callable[[list[Item]], Sequence[Result] | None]) -> None:
+        self._work = work
+        self._waiting: list[tuple[Item, asyncio.Future[Any]]] = []
+        self._draining: asyncio.Task[None] | None = None
+
+    async def __call__(self, item: Item) -> Result:
+        future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        self._waiting.append((item, future))
+        if self._draining is None or self._draining.done():
+            self._draining = asyncio.create_task(self._drain())
+        return await future
+
+    async def _drain(self) -> None:
+        while self._waiting:
+            batch, self._waiting = self._waiting, []
+            try:
+                results = await asyncio.to_thread(self._work, [item for item, _ in batch])
+            except Exception as error:
+                for _, future in batch:
+                    if not future.done():
+                        future.set_exception(error)
+                continue
+            for index, (_, future) in enumerate(batch):
+                if not future.done():
+                    future.set_result(None if results is None else results[index])

@@ -1,0 +1,1 @@
+"""Documents: loading, searching, the time gate and routing."""

@@ -1,0 +1,1 @@
+"""The two graphs, and the machinery that lets one node body serve every way of running them."""

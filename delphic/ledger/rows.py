@@ -1,0 +1,43 @@
+"""What the ledger takes and gives back."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from delphic.forecast import Forecast, Receipt
+from delphic.question import Question
+
+# The arm of every forecast made outside a backtest.
+LIVE = "live"
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One attempt at a question: a forecast, or the reason that there is none.
+
+    `question` has no evidence; `Ledger.evidence(entry.pool)` gives the documents that passed the time gate.
+    """
+
+    key: str
+    run: str
+    arm: str
+    as_of: datetime
+    question: Question
+    forecast: Forecast | None
+    error: str | None = None
+    pool: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """One request to a model. `replies` has every reply that was paid for; the last is the one used, if any."""
+
+    receipt: Receipt
+    arm: str
+    system: str
+    prompt: str
+    replies: list[str] = field(default_factory=list)
+    error: str | None = None
+
+
+Json = dict[str, Any]

@@ -1,0 +1,102 @@
+"""The schema. Any change here needs a migration."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import orjson
+import sqlalchemy as sql
+import zstandard
+
+# Checked on opening, so that Alembic is imported only when there is something to migrate.
+SCHEMA_REVISION = "0001"
+
+
+class Packed(sql.TypeDecorator[Any]):
+    """JSON, compressed: prompts and evidence are most of a ledger."""
+
+    impl = sql.LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: Any, dialect: sql.Dialect) -> bytes | None:
+        return None if value is None else zstandard.compress(orjson.dumps(value), 1)
+
+    def process_result_value(self, value: bytes | None, dialect: sql.Dialect) -> Any:
+        return None if value is None else orjson.loads(zstandard.decompress(value))
+
+
+class Moment(sql.TypeDecorator[datetime]):
+    """UTC in and out, since SQLite keeps no zone."""
+
+    impl = sql.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sql.Dialect) -> datetime | None:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: datetime | None, dialect: sql.Dialect) -> datetime | None:
+        return value and value.replace(tzinfo=UTC)
+
+
+metadata = sql.MetaData()
+
+forecasts = sql.Table(
+    "forecasts",
+    metadata,
+    sql.Column("key", sql.String, primary_key=True),
+    sql.Column("run", sql.String, nullable=False, index=True),
+    sql.Column("arm", sql.String, nullable=False),
+    sql.Column("question_key", sql.String, nullable=False, index=True),
+    sql.Column("question_id", sql.String, nullable=False, index=True),
+    sql.Column("as_of", Moment, nullable=False),
+    sql.Column("made_at", Moment, nullable=False),
+    sql.Column("setup", sql.String),
+    sql.Column("question", Packed, nullable=False),
+    sql.Column("forecast", Packed),
+    sql.Column("error", Packed),
+    sql.Column("pool", sql.String),
+)
+
+# Evidence by content, so that arms and reruns share one copy.
+pools = sql.Table(
+    "pools",
+    metadata,
+    sql.Column("key", sql.String, primary_key=True),
+    sql.Column("documents", Packed, nullable=False),
+)
+
+# `revision` rises with each write, so a reader can ask for what changed.
+resolutions = sql.Table(
+    "resolutions",
+    metadata,
+    sql.Column("question_key", sql.String, primary_key=True),
+    sql.Column("question_id", sql.String, nullable=False, index=True),
+    sql.Column("revision", sql.Integer, nullable=False, index=True),
+    sql.Column("first_known", Moment),
+    sql.Column("question", Packed, nullable=False),
+    sql.Column("resolution", Packed, nullable=False),
+)
+
+calls = sql.Table(
+    "calls",
+    metadata,
+    sql.Column("key", sql.String, primary_key=True),
+    sql.Column("arm", sql.String, nullable=False),
+    sql.Column("made_at", Moment, nullable=False),
+    sql.Column("purpose", sql.String, nullable=False),
+    sql.Column("model", sql.String, nullable=False),
+    sql.Column("calls", sql.Integer, nullable=False),
+    sql.Column("input_tokens", sql.Integer, nullable=False),
+    sql.Column("output_tokens", sql.Integer, nullable=False),
+    sql.Column("cost_usd", sql.Float),
+    sql.Column("body", Packed, nullable=False),
+)
+
+# Small documents by kind: lessons, revision outcomes, search results, jobs, submissions and a backtest's plan.
+notes = sql.Table(
+    "notes",
+    metadata,
+    sql.Column("kind", sql.String, primary_key=True),
+    sql.Column("arm", sql.String, primary_key=True),
+    sql.Column("key", sql.String, primary_key=True),
+    sql.Column("body", Packed, nullable=False),
+)

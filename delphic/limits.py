@@ -1,0 +1,10 @@
+"""Sizes past which input is refused. docs/limits.md lists them for users."""
+
+MAX_FILE_BYTES = 512 * 2**20
+MAX_QUESTION_CHARS = 20_000
+MAX_DESCRIPTION_CHARS = 200_000
+MAX_ID_CHARS = 500
+MAX_LABEL_CHARS = 1_000
+MAX_OUTCOMES = 2_000
+MAX_DOCUMENTS = 20_000
+MAX_EVIDENCE_CHARS = 50_000_000

@@ -1,0 +1,1 @@
+"""What Delphic has learned: taxonomy, factors, principles and the track record."""

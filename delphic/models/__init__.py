@@ -1,0 +1,1 @@
+"""Language models, and the one layer through which they are called."""
