@@ -20,13 +20,13 @@ MAX_TOKENS = 64
 # Vectors stored under another signature are not comparable with these.
 SIGNATURE = f"{REPOSITORY}/{WEIGHTS}/{MAX_TOKENS}"
 
-_MAX_CHARS = 16 * MAX_TOKENS  # The tokenizer would read a whole text before truncating it.
+MAX_CHARS = 16 * MAX_TOKENS  # The tokenizer would read a whole text before truncating it.
 _loading = threading.Lock()
 
 
 def embed(texts: Sequence[str]) -> Vectors:
     """One unit row for the start of each text. A row never depends on the other texts."""
-    return np.array([_embed_one(text[:_MAX_CHARS]) for text in texts], dtype=np.float32).reshape(-1, WIDTH)
+    return np.array([_embed_one(text[:MAX_CHARS]) for text in texts], dtype=np.float32).reshape(-1, WIDTH)
 
 
 @lru_cache(maxsize=4096)  # Several nodes and arms embed the same question.

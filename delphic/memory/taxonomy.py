@@ -1,18 +1,38 @@
 """The two-level taxonomy of question forms, and where a question falls in it."""
 
+import math
+import re
 import tomllib
+from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache, cached_property
+from contextlib import suppress
+from functools import cache, cached_property, lru_cache
 from importlib.resources import files
+from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
+from uuid import uuid4
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
-from delphic.memory.embedder import Vectors, embed
+from delphic import home
+from delphic.fingerprint import fingerprint
+from delphic.memory.embedder import MAX_CHARS, SIGNATURE, WIDTH, Vectors, embed
 from delphic.question import Question
 
+# Chosen on questions apart from those that benchmarks/classification.py scores.
+WORDING_WEIGHT = 0.6
+CLEAR_SIMILARITY = 0.45
+CLEAR_MARGIN = 0.07
+NEIGHBOUR_SIMILARITY = 0.7
+SIBLING_SIMILARITY = 0.55
+DUPLICATE_SIMILARITY = 0.7
+
 _NAME = r"[a-z][a-z0-9]*(_[a-z0-9]+)*"
+_MONTH = r"(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_DAY = re.compile(rf"\b(\d{{4}}-\d\d-\d\d|(\d\d? {_MONTH}|{_MONTH} \d\d?(st|nd|rd|th)?)(,? \d{{4}})?)\b")
 
 
 class Leaf(BaseModel):
@@ -30,6 +50,8 @@ class Leaf(BaseModel):
 
 
 class Match(NamedTuple):
+    """Every leaf's id, best first. Unless the match is clear, a model should choose among the first few."""
+
     ranked: list[str]
     similarity: float
     clear: bool
@@ -37,35 +59,149 @@ class Match(NamedTuple):
 
 @cache
 def seed_leaves() -> tuple[Leaf, ...]:
-    tables = tomllib.loads(files(__package__).joinpath("seed_taxonomy.toml").read_text(encoding="utf-8"))
-    return tuple(Leaf(id=f"{c}/{name}", **fields) for c, leaves in tables.items() for name, fields in leaves.items())
+    seed = tomllib.loads(files(__package__).joinpath("seed_taxonomy.toml").read_text(encoding="utf-8"))
+    return tuple(
+        Leaf(id=f"{category}/{name}", **fields) for category, leaves in seed.items() for name, fields in leaves.items()
+    )
 
 
 class Taxonomy:
+    """A fixed set of leaves. Nothing is embedded until it is needed; keep an instance to keep its index."""
+
     def __init__(self, leaves: Iterable[Leaf]) -> None:
         self.leaves = {leaf.id: leaf for leaf in leaves}
+        self._neighbours: dict[str, list[str]] = {}
+
+    def match(self, question: Question) -> Match:
+        """Rank the leaves by the mean of two likenesses: to a leaf as a whole, and to its closest example."""
+        if not self.leaves:
+            return Match([], 0.0, clear=False)
+        text = _form_of(question.question)
+        [vector] = embed([text])
+        by_example = _cosines(self._examples, vector) + WORDING_WEIGHT * self._wording.overlaps(text)
+        scores = (_cosines(self._centres, vector) + np.maximum.reduceat(by_example, self._starts)) / 2
+        ranking = self._rank(scores)
+        best, second, *_ = *ranking.values(), 0.0
+        return Match(list(ranking), min(best, 1.0), best >= CLEAR_SIMILARITY and best - second >= CLEAR_MARGIN)
+
+    def neighbours(self, leaf_id: str) -> list[str]:
+        """The leaves whose memory may stand in for this one's: its own category first, then nearest first."""
+        if leaf_id not in self.leaves:
+            return []
+        if leaf_id not in self._neighbours:
+            leaf = self.leaves[leaf_id]
+            others = [(self.leaves[name], near) for name, near in self._around(leaf).items() if name != leaf_id]
+            self._neighbours[leaf_id] = [
+                *(other.id for other, near in others if other.category == leaf.category and near >= SIBLING_SIMILARITY),
+                *(
+                    other.id
+                    for other, near in others
+                    if other.category != leaf.category and near >= NEIGHBOUR_SIMILARITY
+                ),
+            ]
+        return list(self._neighbours[leaf_id])
+
+    def duplicate_of(self, leaf: Leaf) -> str | None:
+        """The leaf that already has this id, or nearly this meaning."""
+        if leaf.id in self.leaves:
+            return leaf.id
+        return next((name for name, near in self._around(leaf).items() if near >= DUPLICATE_SIMILARITY), None)
+
+    def _around(self, leaf: Leaf) -> dict[str, float]:
+        return self._rank(_cosines(self._centres, _centre(leaf)))
+
+    def _rank(self, scores: NDArray[np.floating]) -> dict[str, float]:
+        return dict(sorted(zip(self.leaves, scores.tolist(), strict=True), key=lambda pair: (-pair[1], pair[0])))
 
     @cached_property
     def _centres(self) -> Vectors:
-        return np.array([_centre(leaf) for leaf in self.leaves.values()])
+        return np.array([_centre(leaf) for leaf in self.leaves.values()], dtype=np.float32).reshape(-1, WIDTH)
 
-    def _rank(self, vector: Vectors) -> list[tuple[str, float]]:
-        return sorted(zip(self.leaves, (self._centres @ vector).tolist(), strict=True), key=lambda pair: -pair[1])
+    @cached_property
+    def _examples(self) -> Vectors:
+        return np.concatenate([_vectors(leaf) for leaf in self.leaves.values()])
 
-    def match(self, question: Question) -> Match:
-        ranked = self._rank(embed([question.question])[0])
-        return Match([name for name, _ in ranked], ranked[0][1], ranked[0][1] - ranked[1][1] > 0.08)
+    @cached_property
+    def _starts(self) -> NDArray[np.int64]:
+        return np.cumsum([0, *(len(_vectors(leaf)) for leaf in self.leaves.values())])[:-1]
 
-    def neighbours(self, leaf_id: str) -> list[str]:
-        leaf = self.leaves[leaf_id]
-        near = [name for name, score in self._rank(_centre(leaf)) if name != leaf_id and score > 0.5]
-        return sorted(near, key=lambda name: self.leaves[name].category != leaf.category)
+    @cached_property
+    def _wording(self) -> "_Wording":
+        return _Wording([_texts(leaf) for leaf in self.leaves.values()])
 
-    def duplicate_of(self, leaf: Leaf) -> str | None:
-        name, score = self._rank(_centre(leaf))[0]
-        return name if score > 0.8 else None
+
+class _Wording:
+    """Shared words and word pairs. MiniLM hears the topic; "say", "draw" and "above" give the form."""
+
+    def __init__(self, texts_by_leaf: list[list[str]]) -> None:
+        rows = [(leaf, _terms(text)) for leaf, texts in enumerate(texts_by_leaf) for text in texts]
+        self._rows_with: defaultdict[str, list[int]] = defaultdict(list)
+        for row, (_, terms) in enumerate(rows):
+            for term in terms:
+                self._rows_with[term].append(row)
+        self._weights = {
+            term: math.log((2 + len(texts_by_leaf)) / (1 + len({rows[row][0] for row in found}))) ** 2
+            for term, found in self._rows_with.items()
+        }
+        self._lengths = np.array([self._length(terms) for _, terms in rows])
+
+    def overlaps(self, text: str) -> NDArray[np.float64]:
+        """The cosine with each example, where a term counts for more the fewer leaves use it."""
+        terms = [term for term in _terms(text) if term in self._weights]
+        shared = np.zeros_like(self._lengths)
+        for term in terms:
+            shared[self._rows_with[term]] += self._weights[term]
+        return shared / self._lengths / self._length(terms)
+
+    def _length(self, terms: list[str]) -> float:
+        return math.sqrt(sum(self._weights[term] for term in terms)) or 1.0
+
+
+def _terms(text: str) -> list[str]:
+    stems = ["0" if word.isdigit() else word[:5] for word in re.findall(r'[^\W\d]+|\d+|[$%°#"]', text.lower())]
+    return sorted({*stems, *map(" ".join, pairwise(stems))})
+
+
+def _form_of(text: str) -> str:
+    """The first paragraph, with every day made the same one: which day it is says nothing about the form."""
+    return _DAY.sub("Sunday", text[:MAX_CHARS].partition("\n\n")[0])
+
+
+def _texts(leaf: Leaf) -> list[str]:
+    return [_form_of(text) for text in (leaf.description, *leaf.examples)]
+
+
+def _cosines(rows: Vectors, vector: Vectors) -> Vectors:
+    # Unlike `@`, einsum wakes no pool of BLAS threads.
+    cosines: Vectors = np.einsum("ij,j->i", rows, vector)
+    return cosines
 
 
 def _centre(leaf: Leaf) -> Vectors:
-    mean: Vectors = embed([leaf.description, *leaf.examples]).mean(axis=0)
-    return mean / np.linalg.norm(mean)
+    total: Vectors = _vectors(leaf).sum(axis=0)
+    return total / np.linalg.norm(total)
+
+
+@lru_cache(maxsize=4096)
+def _vectors(leaf: Leaf) -> Vectors:
+    """A row for each of the leaf's texts, kept on disk under a name that follows their content."""
+    texts = _texts(leaf)
+    path = home.cache_folder() / "leaves" / f"{fingerprint(SIGNATURE, texts)}.f32"
+    with suppress(OSError, ValueError):
+        stored = np.fromfile(path, dtype=np.float32).reshape(len(texts), WIDTH)
+        if np.allclose(np.einsum("ij,ij->i", stored, stored), 1, atol=1e-5):
+            return stored
+    vectors = embed(texts)
+    with suppress(OSError):
+        _write_whole(path, vectors.tobytes())
+    return vectors
+
+
+def _write_whole(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{uuid4().hex}")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
