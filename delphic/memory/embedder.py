@@ -1,5 +1,6 @@
 """Sentence vectors from MiniLM, computed on this machine."""
 
+import os
 import threading
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -42,6 +43,8 @@ def _embed_one(text: str) -> Vectors:
 
 @cache
 def _load() -> tuple[Any, Any]:
+    # onnxruntime reports its use to Microsoft unless told not to before it starts.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
     from tokenizers import Tokenizer
 

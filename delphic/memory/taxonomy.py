@@ -2,11 +2,12 @@
 
 import math
 import re
+import threading
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import pairwise
 from pathlib import Path
@@ -33,6 +34,7 @@ DUPLICATE_SIMILARITY = 0.7
 _NAME = r"[a-z][a-z0-9]*(_[a-z0-9]+)*"
 _MONTH = r"(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _DAY = re.compile(rf"\b(\d{{4}}-\d\d-\d\d|(\d\d? {_MONTH}|{_MONTH} \d\d?(st|nd|rd|th)?)(,? \d{{4}})?)\b")
+_indexing = threading.Lock()
 
 
 class Leaf(BaseModel):
@@ -71,6 +73,7 @@ class Taxonomy:
     def __init__(self, leaves: Iterable[Leaf]) -> None:
         self.leaves = {leaf.id: leaf for leaf in leaves}
         self._neighbours: dict[str, list[str]] = {}
+        self._built: _Index | None = None
 
     def match(self, question: Question) -> Match:
         """Rank the leaves by the mean of two likenesses: to a leaf as a whole, and to its closest example."""
@@ -78,8 +81,9 @@ class Taxonomy:
             return Match([], 0.0, clear=False)
         text = _form_of(question.question)
         [vector] = embed([text])
-        by_example = _cosines(self._examples, vector) + WORDING_WEIGHT * self._wording.overlaps(text)
-        scores = (_cosines(self._centres, vector) + np.maximum.reduceat(by_example, self._starts)) / 2
+        index = self._index()
+        by_example = _cosines(index.examples, vector) + WORDING_WEIGHT * index.wording.overlaps(text)
+        scores = (_cosines(index.centres, vector) + np.maximum.reduceat(by_example, index.starts)) / 2
         ranking = self._rank(scores)
         best, second, *_ = *ranking.values(), 0.0
         return Match(list(ranking), min(best, 1.0), best >= CLEAR_SIMILARITY and best - second >= CLEAR_MARGIN)
@@ -108,26 +112,27 @@ class Taxonomy:
         return next((name for name, near in self._around(leaf).items() if near >= DUPLICATE_SIMILARITY), None)
 
     def _around(self, leaf: Leaf) -> dict[str, float]:
-        return self._rank(_cosines(self._centres, _centre(leaf)))
+        return self._rank(_cosines(self._index().centres, _centre(leaf))) if self.leaves else {}
 
     def _rank(self, scores: NDArray[np.floating]) -> dict[str, float]:
         return dict(sorted(zip(self.leaves, scores.tolist(), strict=True), key=lambda pair: (-pair[1], pair[0])))
 
-    @cached_property
-    def _centres(self) -> Vectors:
-        return np.array([_centre(leaf) for leaf in self.leaves.values()], dtype=np.float32).reshape(-1, WIDTH)
+    def _index(self) -> "_Index":
+        if self._built is None:
+            with _indexing:  # Questions that start together would each build it.
+                self._built = self._built or _Index(list(self.leaves.values()))
+        return self._built
 
-    @cached_property
-    def _examples(self) -> Vectors:
-        return np.concatenate([_vectors(leaf) for leaf in self.leaves.values()])
 
-    @cached_property
-    def _starts(self) -> NDArray[np.int64]:
-        return np.cumsum([0, *(len(_vectors(leaf)) for leaf in self.leaves.values())])[:-1]
+class _Index:
+    """A row for each leaf and for each of its texts. `starts` says where a leaf's texts begin."""
 
-    @cached_property
-    def _wording(self) -> "_Wording":
-        return _Wording([_texts(leaf) for leaf in self.leaves.values()])
+    def __init__(self, leaves: list[Leaf]) -> None:
+        blocks = [_vectors(leaf) for leaf in leaves]
+        self.centres = np.array([_centre(leaf) for leaf in leaves])
+        self.examples = np.concatenate(blocks)
+        self.starts = np.cumsum([0, *map(len, blocks[:-1])])
+        self.wording = _Wording([_texts(leaf) for leaf in leaves])
 
 
 class _Wording:
@@ -148,10 +153,11 @@ class _Wording:
     def overlaps(self, text: str) -> NDArray[np.float64]:
         """The cosine with each example, where a term counts for more the fewer leaves use it."""
         terms = [term for term in _terms(text) if term in self._weights]
-        shared = np.zeros_like(self._lengths)
+        shared = np.zeros(len(self._lengths))
         for term in terms:
             shared[self._rows_with[term]] += self._weights[term]
-        return shared / self._lengths / self._length(terms)
+        shared /= self._lengths * self._length(terms)
+        return shared
 
     def _length(self, terms: list[str]) -> float:
         return math.sqrt(sum(self._weights[term] for term in terms)) or 1.0
