@@ -1,0 +1,212 @@
+"""A JSON, JSON Lines, CSV or Parquet file as rows of named fields."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from delphic import limits
+from delphic.errors import InputError
+from delphic.sources.cells import TOO_DEEP, parse_json
+
+T = TypeVar("T")
+_HEADER_LINES = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One record, or the reason why it could not be read."""
+
+    unit: str
+    number: int
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    fault: str = ""
+
+    @classmethod
+    def of(cls, unit: str, number: int, value: object) -> "Row":
+        if isinstance(value, Mapping):
+            return cls(unit, number, value)
+        return cls(unit, number, fault=f"expected an object with named fields, not {type(value).__name__}")
+
+    @property
+    def place(self) -> str:
+        return f"{self.unit} {self.number}"
+
+    def read(self, convert: Callable[[Mapping[str, Any]], T]) -> T:
+        """Convert the fields. Whatever is wrong with them becomes an InputError that names the row."""
+        fault = self.fault
+        try:
+            if not fault:
+                return convert(self.fields)
+        except KeyError as error:
+            fault = f"{error} is missing"
+        except RecursionError:
+            fault = TOO_DEEP
+        except InputError as error:
+            fault = str(error)
+        except (TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            fault = f"a field has the wrong shape ({' '.join(str(error).split())[:120]})"
+        raise InputError(f"{self.place}: {fault}")
+
+
+def compact(name: object) -> str:
+    """A field's name without case, spaces or punctuation."""
+    return re.sub(r"[\W_]+", "", str(name)).casefold()
+
+
+def read_bytes(path: Path, limit: int = limits.MAX_FILE_BYTES) -> bytes:
+    """The content of a file or pipe, refused past the limit."""
+    data = bytearray()
+    try:
+        with path.open("rb") as file:
+            size = path.stat().st_size
+            while size <= limit and (block := file.read(2**20)):
+                data += block
+                size = max(size, len(data))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+    if size > limit:
+        raise InputError(f"{path}: is larger than the limit of {limit // 2**20} MB. Split it.")
+    return bytes(data)
+
+
+def decode(data: bytes, path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(data, threshold=1, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"]).best()
+    if text is None or "\0" in str(text):
+        raise InputError(f"{path}: is not text in a known encoding. Save it as UTF-8 text, CSV or JSON.")
+    return str(text).lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_rows(path: Path, keys: Collection[str], *, allow_empty: bool = False) -> list[Row]:
+    """The rows of a file, whose kind is told from its content. Every record is expected to have one of `keys`."""
+    data = read_bytes(path)
+    if data.startswith(b"PAR1"):
+        rows = _parquet_rows(data)
+    else:
+        text = decode(data, path)
+        is_json = re.match(r'\s*(\{|\[\s*[\[\]{"])', text) or (
+            path.suffix.lower() in (".json", ".jsonl") and "{" in text
+        )
+        rows = _json_rows(text, keys) if is_json else _table_rows(text, keys)
+    try:
+        found = list(islice(rows, limits.MAX_ROWS + 1))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    if len(found) > limits.MAX_ROWS:
+        raise InputError(f"{path}: has more than {limits.MAX_ROWS:,} rows. Split it.")
+    if not found and not allow_empty:
+        raise InputError(f"{path}: is empty.")
+    return found
+
+
+def numbered(values: Iterable[object]) -> Iterator[Row]:
+    return (Row.of("row", number, value) for number, value in enumerate(values, 1))
+
+
+def _json_rows(text: str, keys: Collection[str]) -> Iterator[Row]:
+    try:
+        root = parse_json(text)
+    except ValueError as error:
+        # JSON Lines has whole objects at the margin. Anything else is one broken document.
+        if text.lstrip().startswith("[") or not re.search(r"^(\{.*\}|[ \t]+\{.*\}[ \t]*\n[ \t]+\{)", text, re.M):
+            raise InputError(_json_fault(error, with_line=True)) from None
+        yield from _json_lines(text)
+    else:
+        yield from numbered(root if isinstance(root, list) else _unwrapped(root, keys))
+
+
+def _json_lines(text: str) -> Iterator[Row]:
+    for number, line in enumerate(io.StringIO(text), 1):
+        if line.strip():
+            try:
+                yield Row.of("line", number, parse_json(line.strip()))
+            except ValueError as error:
+                yield Row("line", number, fault=_json_fault(error, with_line=False))
+
+
+def _json_fault(error: ValueError, with_line: bool) -> str:
+    if not isinstance(error, json.JSONDecodeError):
+        return str(error)
+    return f"not valid JSON at {f'line {error.lineno}, ' if with_line else ''}column {error.colno}: {error.msg}"
+
+
+def _unwrapped(root: Any, keys: Collection[str]) -> Iterable[object]:
+    """The records of `{"as_of": ..., "questions": [...]}`, each with the fields that they share."""
+    if not isinstance(root, dict) or set(map(compact, keys)) & set(map(compact, root)):
+        return [root]
+    lists = [name for name, value in root.items() if isinstance(value, list) and all(type(v) is dict for v in value)]
+    if len(lists) != 1 or len(root) > limits.MAX_COLUMNS:
+        return [root]
+    shared = {name: value for name, value in root.items() if name not in (*lists, "id", "title", "description")}
+    return (shared | record for record in root[lists[0]])
+
+
+def _table_rows(text: str, keys: Collection[str]) -> Iterator[Row]:
+    if not text.strip():
+        return
+    lines = io.StringIO(text)
+    top = list(islice(lines, _HEADER_LINES))
+    csv.field_size_limit(limits.MAX_FILE_BYTES)
+    start, separator, header = _find_header(top, keys)
+    lines.seek(sum(map(len, top[:start])))
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        number = start + reader.line_num + 1
+        try:
+            cells = [cell.strip() for cell in next(reader)]
+        except StopIteration:
+            return
+        except csv.Error:
+            lost = f", which takes in lines up to {last}" if (last := start + reader.line_num) > number else ""
+            yield Row("line", number, fault=f'a stray or unclosed quote{lost}. Write a quote as "" in a quoted cell.')
+            continue
+        if any(cells[len(header) :]):
+            yield Row("line", number, fault=f"more cells than the header has. Quote any cell that holds {separator!r}.")
+        elif any(cells) and cells[: len(header)] != header:
+            yield Row("line", number, {name: cell for name, cell in zip(header, cells, strict=False) if name})
+
+
+def _find_header(lines: list[str], keys: Collection[str]) -> tuple[int, str, list[str]]:
+    """The header's line, separator and names. Titles and notes may stand above it."""
+    wanted = set(map(compact, keys))
+    candidates = []
+    for number, line in enumerate(lines, 1):
+        # Tab comes first so that a lone column may hold commas.
+        for separator in "\t,;|":
+            cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
+            names = [cell.strip() for cell in cells]
+            if wanted.intersection(map(compact, names)):
+                candidates.append((number, separator, names))
+    if not candidates:
+        first = next((line.strip()[:80] for line in lines if line.strip()), "")
+        raise InputError(f"no header row names a column {next(iter(keys))!r}. The file starts: {first!r}")
+    number, separator, names = max(candidates, key=lambda candidate: sum(map(bool, candidate[2])) > 1)
+    if len(names) > limits.MAX_COLUMNS:
+        raise InputError(f"has more than {limits.MAX_COLUMNS:,} columns.")
+    if twice := next((name for name in names if name and names.count(name) > 1), None):
+        raise InputError(f"line {number}: the column {twice[:60]!r} is there twice.")
+    while not names[-1]:
+        names.pop()
+    return number, separator, names
+
+
+def _parquet_rows(data: bytes) -> Iterator[Row]:
+    try:
+        from pyarrow import ArrowException, parquet  # type: ignore[import-untyped, import-not-found, unused-ignore]
+    except ImportError:
+        raise InputError("reading Parquet needs one more package: pip install pyarrow") from None
+    try:
+        file = parquet.ParquetFile(io.BytesIO(data))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        if sum(group.total_byte_size for group in groups) > limits.MAX_FILE_BYTES:
+            raise InputError(f"unpacks to more than {limits.MAX_FILE_BYTES // 2**20} MB")
+        yield from numbered(record for batch in file.iter_batches(1000) for record in batch.to_pylist())
+    except (ArrowException, OSError, ValueError, OverflowError) as error:
+        raise InputError(f"not a readable Parquet file: {error}") from None
