@@ -13,3 +13,4 @@ MAX_COLUMNS = 1_000
 MAX_LITERAL_CHARS = 2_000_000  # A Python literal in a cell takes some hundred times its size to parse.
 MAX_EVIDENCE_FILE_BYTES = 64 * 2**20
 MAX_PDF_PAGES = 5_000
+MAX_FRONT_MATTER_CHARS = 100_000
