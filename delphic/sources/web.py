@@ -39,6 +39,8 @@ class UnreachableError(ServiceError):
 
 
 class StatusError(ServiceError):
+    """The server answered, but not with success."""
+
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)
         self.status = status
@@ -146,13 +148,15 @@ def download(
     import httpx
 
     headers = {"User-Agent": "Delphic", "Accept-Encoding": "gzip", **headers}
+    # The last two come from a proxy setting that httpx cannot use.
+    unsent = httpx.ConnectError, httpx.ProxyError, httpx.UnsupportedProtocol, httpx.InvalidURL, ValueError, ImportError
     try:
         with (
             httpx.Client(verify=_certificates(), trust_env=use_proxy, timeout=deadline.left() + 1) as client,
             client.stream(method, url, headers=headers, **options) as response,
         ):
             return Reply(response.status_code, response.headers, _body(response, deadline, max_bytes))
-    except (httpx.ConnectError, httpx.ProxyError, httpx.UnsupportedProtocol, httpx.InvalidURL, UnicodeError) as error:
+    except unsent as error:
         raise UnreachableError(f"{deadline.name} could not be reached: {quotable(error)}.") from None
     except (httpx.HTTPError, zlib.error) as error:
         raise ServiceError(f"{deadline.name} sent no complete reply: {quotable(error)}.") from None

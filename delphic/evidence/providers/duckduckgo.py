@@ -4,7 +4,6 @@ The package's `DDGS` front is not used: it reports a refusal as "no results", ca
 and its threads hold up the exit.
 """
 
-import os
 from collections.abc import Iterator
 from datetime import datetime
 from types import SimpleNamespace
@@ -47,7 +46,7 @@ class _Engine:
 
     def __init__(self, kind: Any, service: Service) -> None:
         self._service = service
-        self._engine = kind(proxy=os.environ.get("DDGS_PROXY"), timeout=int(hits.SECONDS) + 2)
+        self._engine = kind(timeout=int(hits.SECONDS) + 2)
         self._browser = self._engine.http_client.client
         self._engine.http_client = self
         self._last_body = b""
@@ -95,4 +94,5 @@ class _Engine:
             response = self._browser.request(method, url, **options)
             return Reply(response.status_code, dict(response.headers), response.content)
         except primp.PrimpError as error:
-            raise ServiceError(f"DuckDuckGo could not be reached: {quotable(error)}.") from None
+            cause = str(error).rpartition(" > ")[2]
+            raise ServiceError(f"DuckDuckGo could not be reached: {quotable(cause)}.") from None

@@ -1,7 +1,7 @@
 """What all providers share: the `Search` protocol, and the step from their records to documents."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
@@ -41,7 +41,7 @@ class Provider:
     """A web search. `find` yields hits lazily, so a page is requested only if it is needed."""
 
     name: str
-    find: Callable[[str, datetime | None, int], Iterator[Hit]]
+    find: Callable[[str, datetime | None, int], Iterator[Hit]] = field(repr=False)  # It holds the key.
 
     def __call__(self, query: str, *, as_of: datetime | None, limit: int) -> list[Document]:
         words = _plain(query)

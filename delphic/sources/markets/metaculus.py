@@ -85,7 +85,7 @@ def submit(question: Question, probabilities: Mapping[str, float]) -> None:
     try:
         _api().send("POST", "/questions/forecast/", json=[forecast], repeatable=False)
     except (UnreachableError, StatusError) as error:
-        if isinstance(error, StatusError) and error.status >= 500:
+        if isinstance(error, StatusError) and not 400 <= error.status < 500:
             raise
         raise Rejected(str(error)) from None
 
