@@ -1,24 +1,116 @@
-"""Base rates."""
+"""Base rates: one regression over all reference classes, so that a thin class leans on the wider ones around it."""
 
-from delphic.forecast import BaseRate
+import math
+from collections import Counter, defaultdict
+from collections.abc import Hashable
+from datetime import date, datetime
+
+from delphic import moments
+from delphic.forecast import BaseRate, Precedent
 from delphic.memory.track.history import Settled
+from delphic.memory.track.regression import Regression, Row, Sample, short_of_certain
+from delphic.memory.track.traits import WIDTHS, Profile, completed, form_of
+from delphic.memory.track.wording import Neighbours, Phrasebook, Words, words_of
 from delphic.question import Question
+
+_PRECEDENTS = 5
+_PRECEDENT_CHARS = 300
+_LOGISTIC_VARIANCE = math.pi**2 / 3
 
 
 class ReferenceClasses:
     def __init__(self, settled: list[Settled]) -> None:
-        self._by_source: dict[str, list[bool]] = {}
-        for case in settled:
-            if case.question.is_binary or not case.question.exclusive:
-                known = case.resolution.known()
-                results = self._by_source.setdefault(case.question.source, [])
-                results += [known[label] for label in case.question.scored_outcomes if label in known]
+        named = (case.question for case in settled if case.question.series)
+        self._series = {words_of(question.question): _stated_series(question) for question in named}
+        events = [_event(case) for case in settled]
+        # One market asked about in five rounds is one case. The latest come first, and win ties for nearest.
+        self._cases = sorted(dict(zip(events, settled, strict=True)).values(), key=_settled_on, reverse=True)
+        wordings = [words_of(case.question.question) for case in self._cases]
+        self._neighbours = Neighbours(wordings)
+        self._phrasebook = Phrasebook(wordings)
+        self._kin = {words: self._phrasebook.kin(words) for words in set(wordings)}
+        profiles = [self._profile(case.question, case.asked_at, case.subcategory) for case in settled]
+        self._regression = Regression(map(_sample, settled, profiles, events), WIDTHS, firmness=1)
+        self._sizes = self._effective_sizes(dict(zip(events, profiles, strict=True)))
 
     def base_rate(self, question: Question, subcategory: str | None) -> BaseRate:
-        results = self._by_source.get(question.source, [])
-        rate = (sum(results) + 2) / (len(results) + 4)
-        if question.exclusive and not question.is_binary:
-            probabilities = dict.fromkeys(question.outcomes, 1 / len(question.outcomes))
-        else:
-            probabilities = {one: rate if one in question.scored_outcomes else 1 - rate for one in question.outcomes}
-        return BaseRate(probabilities=probabilities, sample_size=len(results), nearest=[])
+        profile = self._profile(question, question.as_of or moments.now(), subcategory)
+        shared_shift, shared_variance = self._regression.effect(profile.shared_traits() | profile.luck())
+        rates = {}
+        for label, traits in profile.outcome_traits().items():
+            shift, variance = self._regression.effect(traits)
+            # Averaging over what is not on record draws the rate towards even chances (the probit approximation).
+            damping = math.sqrt(1 + math.pi / 8 * (shared_variance + variance))
+            rates[label] = short_of_certain(_even_odds(profile) + (shared_shift + shift) / damping)
+        return BaseRate(
+            probabilities=completed(rates, question),
+            sample_size=round(self._sizes.get((profile.family, profile.template), 0.0), 1),
+            nearest=[_precedent(self._cases[at]) for at in self._neighbours.nearest(profile.words, _PRECEDENTS)],
+        )
+
+    def _profile(self, question: Question, asked_at: datetime | None, subcategory: str | None) -> Profile:
+        words, form = words_of(question.question), form_of(question)
+        phrase, template = self._kin.get(words) or self._phrasebook.kin(words)
+        family = form, phrase or question.source
+        asked_on = asked_at.date() if asked_at else None
+        return Profile(question, asked_on, subcategory, words, form, family, template, self._series_of(question, words))
+
+    def _series_of(self, question: Question, words: Words) -> Hashable:
+        """A question that names no series joins the one that has its wording."""
+        return _stated_series(question) or self._series.get(words) or words
+
+    def _effective_sizes(self, events: dict[tuple[Hashable, date], Profile]) -> dict[tuple[Hashable, str], float]:
+        """Events by template. Those of one day count for less, the more that days have moved the family together."""
+        sizes: dict[tuple[Hashable, str], float] = defaultdict(float)
+        days = Counter((profile.family, profile.template, day) for (_, day), profile in events.items())
+        for (family, template, _), count in days.items():
+            luck = self._regression.variance("day", family)
+            sizes[family, template] += count / (1 + (count - 1) * luck / (luck + _LOGISTIC_VARIANCE))
+        return sizes
+
+
+def _stated_series(question: Question) -> Hashable:
+    return question.series and (question.source, question.series)
+
+
+def _event(case: Settled) -> tuple[Hashable, date]:
+    question = case.question
+    return (_stated_series(question) or question.question, question.outcomes), _settled_on(case)
+
+
+def _settled_on(case: Settled) -> date:
+    return min(result.known_at for result in case.resolution.results.values()).date()
+
+
+def _even_odds(profile: Profile) -> float:
+    return -math.log(len(profile.question.outcomes) - 1) if profile.form == "which" else 0.0
+
+
+def _sample(case: Settled, profile: Profile, event: Hashable) -> Sample:
+    # The two rows of a pair such as Over and Under say the same thing.
+    weight = 0.5 if profile.form == "which" and case.question.is_binary else 1.0
+    rows = [
+        Row(traits | profile.luck(event, result.known_at.date()), result.happened, _even_odds(profile), weight)
+        for label, traits in profile.outcome_traits().items()
+        if (result := case.resolution.results.get(label))
+    ]
+    return Sample(profile.shared_traits(), rows)
+
+
+def _precedent(case: Settled) -> Precedent:
+    question, results = case.question, case.resolution.results
+    if question.exclusive:
+        outcome = ", ".join(label for label, result in results.items() if result.happened)
+    else:
+        known = (label for label in question.outcomes if label in results)
+        outcome = "; ".join(f"{label}: {'Yes' if results[label].happened else 'No'}" for label in known)
+    return Precedent(
+        id=question.id,
+        question=_shortened(question.question),
+        outcome=_shortened(outcome),
+        resolved_on=max(result.known_at for result in results.values()).date().isoformat(),
+    )
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _PRECEDENT_CHARS else text[: _PRECEDENT_CHARS - 1] + "…"

@@ -69,9 +69,14 @@ def read_history(ledger: Ledger, arm: str, as_of: datetime | None) -> History:
     for key, fields, stored in outcomes.latest_resolved(ledger, as_of, WINDOW):
         question = Question.model_validate(fields | {"description": ""})
         results = Resolution.model_validate(stored).results
-        changes.update([question.as_of], (result.known_at for result in results.values()))
-        known = {label: result for label, result in results.items() if is_known(result.known_at, as_of)}
-        if known and (question.as_of is None or is_known(question.as_of, as_of)):
+        changes.update(result.known_at for result in results.values())
+        # What was settled before it was asked is no case. This also keeps out questions asked after `as_of`.
+        known = {
+            label: result
+            for label, result in results.items()
+            if is_known(result.known_at, as_of) and not (question.as_of and is_known(result.known_at, question.as_of))
+        }
+        if known:
             settled[key] = Settled(key, question, Resolution(results=known), question.as_of)
     if settled:
         _add_trials(settled, ledger, arm, as_of)

@@ -1,0 +1,88 @@
+"""What wording alone says about a question's kin: the stock phrases it shares, and its nearest neighbours."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from delphic.memory.track.history import WINDOW
+
+Words = tuple[str, ...]
+
+# Chinese and Japanese have no spaces, so each of their characters counts as a word.
+_WORD = re.compile(r"[^\W\u3040-\u9fff]+|[\u3040-\u9fff]")
+_NUMBER = re.compile(r"\d+(?:[-.,:/]\d+)*")
+_MAX_WORDS = 60
+_PHRASE_WORDS = 6
+_MIN_FAMILY = 5
+# A phrase is part of a template if this share of the family has it. Rarer ones are the blanks that were filled in.
+_TEMPLATE_SHARE = 0.1
+_MIN_SIMILARITY = 0.25
+_SEARCH_WORDS = 16
+
+
+@lru_cache(WINDOW)
+def words_of(text: str) -> Words:
+    """The first words, with every number and numeric date made alike."""
+    return tuple(_WORD.findall(_NUMBER.sub("0", text[: 20 * _MAX_WORDS].casefold()))[:_MAX_WORDS])
+
+
+class Phrasebook:
+    """Finds mass-produced questions by the phrases that they share."""
+
+    def __init__(self, wordings: Iterable[Words]) -> None:
+        self._counts: Counter[str] = Counter()
+        for words, times in Counter(wordings).items():
+            self._counts.update(_phrases(words) * times)
+
+    def kin(self, words: Words) -> tuple[str, str]:
+        """Its family, named by its commonest phrase, and its template within that. Both are empty for a one-off."""
+        counted = [(self._counts.get(phrase, 0), phrase) for phrase in _phrases(words)]
+        most, family = max(counted)
+        if most < _MIN_FAMILY:
+            return "", ""
+        least = max(_MIN_FAMILY, _TEMPLATE_SHARE * most)
+        return family, "|".join(phrase for count, phrase in counted if count >= least)
+
+
+class Neighbours:
+    """Search by the cosine of TF-IDF vectors."""
+
+    def __init__(self, wordings: Sequence[Words]) -> None:
+        self._size = len(wordings)
+        holders = defaultdict(list)
+        for position, words in enumerate(wordings):
+            for word in dict.fromkeys(words):
+                holders[word].append(position)
+        self._holders = {word: np.array(positions) for word, positions in holders.items()}
+        squares = np.full(self._size, 1e-9)
+        for word, found in self._holders.items():
+            squares[found] += self._rarity(word) ** 2
+        self._lengths = np.sqrt(squares)
+
+    def nearest(self, words: Words, count: int) -> list[int]:
+        """Positions of the most similar wordings. Of equals, the first wins."""
+        rarities = sorted(((self._rarity(word), word) for word in set(words)), reverse=True)
+        known = [(rarity, word) for rarity, word in rarities if word in self._holders]
+        if not known:
+            return []
+        overlap = np.zeros(self._size)
+        for rarity, word in known[:_SEARCH_WORDS]:
+            overlap[self._holders[word]] += rarity**2
+        similarity = overlap / self._lengths / math.hypot(*(rarity for rarity, _ in rarities))
+        found: list[int] = []
+        while len(found) < count and similarity[best := int(similarity.argmax())] >= _MIN_SIMILARITY:
+            found.append(best)
+            similarity[best] = 0
+        return found
+
+    def _rarity(self, word: str) -> float:
+        return math.log(1 + self._size / len(self._holders.get(word, [0])))
+
+
+def _phrases(words: Words) -> list[str]:
+    starts = range(max(1, len(words) - _PHRASE_WORDS + 1))
+    return list(dict.fromkeys(" ".join(words[start : start + _PHRASE_WORDS]) for start in starts))
