@@ -8,12 +8,14 @@ import asyncio
 import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_THREADS = 256
 _starting = threading.Lock()
 
 
@@ -21,6 +23,8 @@ _starting = threading.Lock()
 def _start_loop(process: int) -> asyncio.AbstractEventLoop:
     """Keyed by process, because a forked child inherits the loop without its thread."""
     loop = asyncio.new_event_loop()
+    # The default of a few threads would let slow searches hold up the ledger.
+    loop.set_default_executor(ThreadPoolExecutor(_THREADS))
     threading.Thread(target=loop.run_forever, name="delphic", daemon=True).start()
     return loop
 

@@ -1,13 +1,15 @@
 """A forecast, as plain JSON data: what the graph returns, `--json` prints and the ledger keeps."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 from html import escape
 from typing import TYPE_CHECKING, Any, Literal
 
 # On Python 3.11 LangGraph's server loses the schema of a `typing.TypedDict`.
 from typing_extensions import TypedDict
 
-from delphic.question import Probabilities
+from delphic.question import Probabilities, Question
+from delphic.tables import Table
 
 if TYPE_CHECKING:
     import pandas
@@ -136,9 +138,7 @@ class Forecast(dict[str, Any]):
         ]
 
     def to_frame(self) -> "pandas.DataFrame":
-        import pandas
-
-        return pandas.DataFrame(self.outcome_rows())
+        return Table(self.outcome_rows()).to_frame()
 
     def _repr_html_(self) -> str:
         rows = "".join(
@@ -147,6 +147,18 @@ class Forecast(dict[str, Any]):
         )
         notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in self["notes"])
         return f"<h4>{escape(self['question'])}</h4><table>{rows}</table><p>{escape(self['rationale'])}</p>{notes}"
+
+
+def bare_forecast(
+    question: Question, key: str, as_of: datetime, probabilities: Probabilities, given: Mapping[str, Any]
+) -> Forecast:
+    """A whole forecast from what a user's own graph gave, which may be only probabilities."""
+    fields: dict[str, Any] = dict.fromkeys(ForecastFields.__annotations__)
+    fields |= {name: [] for name in ("memory", "panel", "sources", "notes", "receipts")}
+    fields |= {"rationale": "", "setup": "own graph", "usage": total_usage([]) | {"cost_usd": None}}
+    fields |= {name: given[name] for name in fields if name in given}
+    asked = {"id": question.id, "key": key, "question": question.question, "as_of": as_of.isoformat()}
+    return Forecast(fields | asked | {"probabilities": probabilities})
 
 
 def total_usage(parts: Iterable[Usage]) -> Usage:

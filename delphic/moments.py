@@ -35,9 +35,9 @@ def is_known(known_at: datetime, as_of: datetime | None) -> bool:
     return as_of is None or known_at <= as_of
 
 
-def spell(moment: datetime) -> str:
+def spell(moment: datetime, *, clock: bool = True) -> str:
     """A moment for people and prompts: the day alone where no time was given."""
-    return moment.strftime("%Y-%m-%d" if moment.time() in (time.min, time.max) else "%Y-%m-%d %H:%M UTC")
+    return moment.strftime("%Y-%m-%d %H:%M UTC" if clock and time.min < moment.time() < time.max else "%Y-%m-%d")
 
 
 StartMoment = Annotated[datetime, BeforeValidator(start_of)]

@@ -3,8 +3,10 @@
 import math
 import statistics
 from collections.abc import Callable, Sequence
+from typing import Any
 
-from delphic.question import Probabilities
+from delphic.errors import ForecastError
+from delphic.question import Probabilities, Question
 
 # Keeps the logit of a reply of 0 or 1 finite.
 EPSILON = 1e-4
@@ -51,3 +53,15 @@ def spread(answers: Sequence[Probabilities]) -> float:
     """The widest disagreement on any outcome."""
     by_outcome = ([answer[label] for answer in answers] for label in answers[0])
     return round(max(max(values) - min(values) for values in by_outcome), 9)
+
+
+def checked(question: Question, given: Any, maker: str) -> Probabilities:
+    """Probabilities from a node or graph that may be a user's, or an error that names it."""
+    try:
+        probabilities = {label: float(given[label]) for label in question.outcomes}
+    except (KeyError, TypeError, ValueError, IndexError):
+        raise ForecastError(f"{maker} must give a probability for each outcome, keyed by its label.") from None
+    total = sum(probabilities.values())
+    if not all(0 <= probability <= 1 for probability in probabilities.values()) or (question.exclusive and not total):
+        raise ForecastError(f"{maker} gave numbers that are not probabilities: {probabilities}")
+    return normalised(probabilities) if question.exclusive and not math.isclose(total, 1) else probabilities

@@ -159,6 +159,16 @@ class Question(_Record):
         """Its identity in the ledger. Two files that both use the id "q1" must not share an outcome."""
         return fingerprint(self.id, self.question, sorted(self.outcomes), length=16)
 
+    @property
+    def subject(self) -> str:
+        """The same for every asking of a recurring question, whatever its id."""
+        return fingerprint(self.series or self.question.casefold(), length=12)
+
+    def either(self, probability: float) -> Probabilities:
+        """Both probabilities of an exclusive pair, from that of Yes (or the first)."""
+        [asked] = self.scored_outcomes
+        return {label: probability if label == asked else round(1 - probability, 12) for label in self.outcomes}
+
     def without_evidence(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude={"evidence"})
 

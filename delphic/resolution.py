@@ -59,6 +59,10 @@ class Resolution(BaseModel):
         """The results that a forecast made at `as_of` could not have seen."""
         return {label: result.happened for label, result in self.results.items() if result.known_at > as_of}
 
+    def settles(self, question: Question) -> bool:
+        """Whether nothing is left to resolve."""
+        return self.void or len(self.results) == len(question.outcomes)
+
     @property
     def first_known(self) -> datetime | None:
         return min((result.known_at for result in self.results.values()), default=None)

@@ -13,7 +13,7 @@ from delphic.eventloop import Batcher
 from delphic.forecast import Forecast, Receipt, Usage
 from delphic.ledger import tables
 from delphic.ledger.database import Database
-from delphic.ledger.rows import Call, Entry, Json
+from delphic.ledger.rows import Answered, Call, Entry, Json
 from delphic.question import Document, Question
 from delphic.resolution import Case, Resolution
 
@@ -60,16 +60,23 @@ class Ledger:
         if resolved_by:
             known = sql.select(tables.resolutions.c.question_key).where(tables.resolutions.c.first_known <= resolved_by)
             query = query.where(table.c.question_key.in_(known))
-        for row in self._rows(query):
-            forecast = None if row.forecast is None else Forecast(row.forecast)
-            question = Question.model_validate(row.question)
-            yield Entry(row.key, row.run, row.arm, row.as_of, question, forecast, row.error, row.pool)
+        return map(_entry, self._rows(query))
 
-    def answered(self, **equal: str) -> dict[str, str]:
-        """Question keys that have a forecast, each with the key of its latest one."""
+    def entries_by_key(self, keys: Sequence[str]) -> dict[str, Entry]:
+        rows = self._rows_among(sql.select(tables.forecasts), tables.forecasts.c.key, keys)
+        return {row.key: _entry(row) for row in rows}
+
+    def asked(self, keys: Sequence[str]) -> list[Question]:
+        """The questions of these forecasts."""
+        rows = self._rows_among(sql.select(tables.forecasts.c.question), tables.forecasts.c.key, keys)
+        return [Question.model_validate(row.question) for row in rows]
+
+    def answered(self, **equal: str) -> list[Answered]:
+        """The attempts that gave a forecast, in time order."""
         table = tables.forecasts
-        query = sql.select(table.c.question_key, table.c.key).filter_by(**equal).where(table.c.forecast.is_not(None))
-        return {row.question_key: row.key for row in self._rows(query.order_by(table.c.as_of, table.c.made_at))}
+        query = sql.select(*(table.c[name] for name in Answered._fields)).filter_by(**equal)
+        query = query.where(table.c.forecast.is_not(None)).order_by(table.c.as_of, table.c.made_at)
+        return [Answered(*row) for row in self._rows(query)]
 
     def evidence(self, pool: str | None) -> list[Document]:
         query = sql.select(tables.pools).filter_by(key=pool)
@@ -121,6 +128,10 @@ class Ledger:
         rows = self._rows_among(sql.select(key, tables.resolutions.c.resolution), key, list(question_keys))
         return {row.question_key: Resolution.model_validate(row.resolution) for row in rows}
 
+    def resolved(self) -> Iterator[Case]:
+        for row in self._rows(sql.select(tables.resolutions).order_by(tables.resolutions.c.question_key)):
+            yield Case(Question.model_validate(row.question), Resolution.model_validate(row.resolution))
+
     def save_calls(self, calls: Sequence[Call]) -> None:
         rows = [
             call.receipt
@@ -171,3 +182,9 @@ class Ledger:
     def _rows_among(self, query: Any, column: sql.ColumnElement[str], values: Sequence[str]) -> Iterator[Any]:
         for start in range(0, len(values), _KEYS_PER_QUERY):
             yield from self._rows(query.where(column.in_(values[start : start + _KEYS_PER_QUERY])))
+
+
+def _entry(row: Any) -> Entry:
+    forecast = None if row.forecast is None else Forecast(row.forecast)
+    question = Question.model_validate(row.question)
+    return Entry(row.key, row.run, row.arm, row.as_of, question, forecast, row.error, row.pool)

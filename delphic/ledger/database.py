@@ -1,5 +1,6 @@
 """Opening, migrating and locking the database: SQLite in a folder, or PostgreSQL."""
 
+import weakref
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,6 +25,8 @@ class Database:
         self._name = "the ledger at DELPHIC_DATABASE_URL" if url else f"the ledger {folder / LEDGER_FILE}"
         with self._explained():
             self._engine = _engine(url or sql.URL.create("sqlite", database=str(folder / LEDGER_FILE)))
+            # Closing folds SQLite's log into its file, so that the file alone is a whole copy.
+            weakref.finalize(self, self._engine.dispose)
             self._is_sqlite = self._engine.dialect.name == "sqlite"
             if self._is_sqlite:
                 folder.mkdir(parents=True, exist_ok=True)

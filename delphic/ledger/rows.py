@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from delphic.forecast import Forecast, Receipt
 from delphic.question import Question
@@ -15,7 +15,8 @@ LIVE = "live"
 class Entry:
     """One attempt at a question: a forecast, or the reason that there is none.
 
-    `question` has no evidence; `Ledger.evidence(entry.pool)` gives the documents that passed the time gate.
+    `question` has no evidence. `Ledger.evidence(entry.pool)` gives it, with the documents that were too late for this
+    forecast, since a retrospective may read them.
     """
 
     key: str
@@ -26,6 +27,15 @@ class Entry:
     forecast: Forecast | None
     error: str | None = None
     pool: str | None = None
+
+
+class Answered(NamedTuple):
+    """Enough of a forecast to choose among them without reading them."""
+
+    key: str
+    question_key: str
+    as_of: datetime
+    setup: str
 
 
 @dataclass(frozen=True, slots=True)
