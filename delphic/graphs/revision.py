@@ -1,0 +1,131 @@
+"""The revision graph.
+
+collect -> grow_taxonomy -> (retrospect -> diagnose -> file_lesson) x question
+        -> group -> (consolidate -> revise -> screen -> validate -> propose) x subcategory -> commit
+"""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from langgraph.graph import END, START, StateGraph
+from langgraph.types import Send
+
+from delphic.errors import DelphicError, HaltError, InputError
+from delphic.graphs.compiled import Graph
+from delphic.graphs.wiring import Body, Branch, Swaps, Update, Wiring
+from delphic.nodes.revising.collect import collect
+from delphic.nodes.revising.commit import commit
+from delphic.nodes.revising.consolidate import consolidate
+from delphic.nodes.revising.diagnose import diagnose
+from delphic.nodes.revising.file_lesson import file_lesson
+from delphic.nodes.revising.group import group
+from delphic.nodes.revising.grow_taxonomy import grow_taxonomy
+from delphic.nodes.revising.propose import propose
+from delphic.nodes.revising.reflect import reflect
+from delphic.nodes.revising.retrospect import retrospect
+from delphic.nodes.revising.revise import revise
+from delphic.nodes.revising.screen import screen
+from delphic.nodes.revising.state import (
+    Findings,
+    ReviewState,
+    RevisionInput,
+    RevisionOutput,
+    RevisionState,
+    ReworkState,
+)
+from delphic.nodes.revising.validate import validate
+from delphic.nodes.step import Step
+from delphic.settings import Settings
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+    from langchain_core.retrievers import BaseRetriever
+
+NODES: dict[str, Body] = {
+    node.__name__: node
+    for node in (
+        *(collect, grow_taxonomy, retrospect, diagnose, reflect, file_lesson),
+        *(group, consolidate, revise, screen, validate, propose, commit),
+    )
+}
+
+
+def build_revision_graph(
+    *, nodes: Swaps | None = None, model: "BaseChatModel | None" = None, search: "BaseRetriever | None" = None
+) -> Graph:
+    """The graph, with any node swapped for a plain or async function, and any chat model or retriever."""
+    wiring = Wiring.of(NODES, nodes, model, search)
+    graph = StateGraph(RevisionState, Settings, input_schema=RevisionInput, output_schema=RevisionOutput)
+    wiring.add(graph, "collect", "grow_taxonomy", "group", "commit", guard=_resumable)
+    graph.add_node("review", _review(wiring))
+    graph.add_node("rework", _rework(wiring))
+
+    graph.add_edge(START, "collect")
+    graph.add_edge("collect", "grow_taxonomy")
+    graph.add_conditional_edges("grow_taxonomy", Branch(_each_question), ["review", "group"])
+    graph.add_edge("review", "group")
+    graph.add_conditional_edges("group", Branch(_each_subcategory), ["rework", "commit"])
+    graph.add_edge("rework", "commit")
+    graph.add_edge("commit", END)
+    return Graph.of(graph, "revision", wiring.parts)
+
+
+def _review(wiring: Wiring) -> Any:
+    graph = StateGraph(ReviewState, Settings, output_schema=Findings)
+    wiring.add(graph, "retrospect", "diagnose", "reflect", guard=_contained)
+    wiring.add(graph, "file_lesson")
+
+    graph.add_conditional_edges(START, Branch(_by_kind_of_memory), ["retrospect", "reflect", "file_lesson"])
+    graph.add_edge("retrospect", "diagnose")
+    graph.add_edge("diagnose", "file_lesson")
+    graph.add_edge("reflect", "file_lesson")
+    return graph.compile(checkpointer=False)
+
+
+def _rework(wiring: Wiring) -> Any:
+    graph = StateGraph(ReworkState, Settings, output_schema=Findings)
+    wiring.add(graph, "consolidate", "revise", "screen", "validate", guard=_contained)
+    wiring.add(graph, "propose")
+
+    graph.add_edge(START, "consolidate")
+    graph.add_edge("consolidate", "revise")
+    graph.add_edge("revise", "screen")
+    graph.add_edge("screen", "validate")
+    graph.add_edge("validate", "propose")
+    return graph.compile(checkpointer=False)
+
+
+def _each_question(state: RevisionState, settings: Settings) -> list[Send] | Literal["group"]:
+    timed = {"cutoff": state["cutoff"], "dated": state["dated"]}
+    return [Send("review", timed | {"lesson": draft}) for draft in state["drafts"]] or "group"
+
+
+def _each_subcategory(state: RevisionState, settings: Settings) -> list[Send] | Literal["commit"]:
+    timed = {"cutoff": state["cutoff"], "dated": state["dated"]}
+    return [Send("rework", timed | batch) for batch in state["batches"]] or "commit"
+
+
+def _by_kind_of_memory(state: ReviewState, settings: Settings) -> Literal["retrospect", "reflect", "file_lesson"]:
+    if not state["lesson"]["results"]:  # Voided: its lesson is only that the earlier one no longer holds.
+        return "file_lesson"
+    return "retrospect" if settings.memory == "foco" else "reflect"
+
+
+async def _resumable(body: Body, state: Any, step: Step) -> Update:
+    """An interrupted revision pays again for no call that was answered."""
+    step.workspace = step.workspace.within("learn")
+    return await body(state, step)
+
+
+async def _contained(body: Body, state: Any, step: Step) -> Update:
+    """A failure ends its own branch and no other."""
+    if "error" in state:
+        return {}
+    try:
+        return await _resumable(body, state, step)
+    except (HaltError, InputError):
+        raise
+    except Exception as error:
+        return {"error": str(error) if isinstance(error, DelphicError) else f"{type(error).__name__}: {error}"}
+
+
+revision_graph = build_revision_graph()

@@ -1,0 +1,39 @@
+"""File the question under a subcategory: by embedding, and by the model only when that is unclear."""
+
+import asyncio
+
+from delphic.errors import ModelError
+from delphic.memory.taxonomy import Match, Taxonomy
+from delphic.nodes.forecasting.state import ForecastState, Update, question_of
+from delphic.nodes.step import Step
+from delphic.prompts import replies
+from delphic.question import Question
+
+CANDIDATES = 5
+_QUESTION_CHARS = 1000
+
+
+async def classify(state: ForecastState, step: Step) -> Update:
+    if not step.settings.uses_memory or step.settings.memory != "foco":
+        return {}
+    question = question_of(state)
+
+    def by_embedding() -> tuple[Taxonomy, Match]:
+        history = step.workspace.memory.history()
+        taxonomy = history.taxonomy(history.at(question.as_of))
+        return taxonomy, taxonomy.match(question)
+
+    taxonomy, match = await asyncio.to_thread(by_embedding)
+    if match.clear:
+        return {"subcategory": match.ranked[0]}
+    try:
+        return {"subcategory": await choose_leaf(question, taxonomy, match, step)}
+    except ModelError as error:
+        return {"subcategory": match.ranked[0], "notes": [f"Filed by wording alone, since {error}"]}
+
+
+async def choose_leaf(question: Question, taxonomy: Taxonomy, match: Match, step: Step) -> str | None:
+    candidates = match.ranked[:CANDIDATES]
+    variables = {"leaves": [taxonomy.leaves[name] for name in candidates], "text": question.question[:_QUESTION_CHARS]}
+    reply = await step.ask("classify", replies.classify(candidates), variables, sample=question.key)
+    return None if reply["subcategory"] == replies.NONE else str(reply["subcategory"])

@@ -1,0 +1,67 @@
+"""Check the input, put it through the time gate, and start from a clean state."""
+
+from typing import Any
+from uuid import uuid4
+
+from langgraph.types import Overwrite
+
+from delphic import moments
+from delphic.evidence.gate import gate
+from delphic.fingerprint import fingerprint
+from delphic.models.specs import SMALL_MODEL_NOTE, is_embedded
+from delphic.nodes.forecasting.state import ForecastState, Update
+from delphic.nodes.step import Step
+from delphic.question import Question
+
+NO_PANEL = "no model"
+# What shapes a panel's probabilities, and so needs a calibration of its own.
+_SHAPE = {"agents", "rounds", "public_ratio", "routing", "share", "pool", "style", "show_market"}
+_PANEL_NODES = {"route", "agent", "exchange", "aggregate"}
+_BLANK: dict[str, Any] = {
+    **dict.fromkeys(("subcategory", "memory_version", "base_rate", "research", "pooled", "probabilities", "blend")),
+    **{name: [] for name in ("memory", "public", "private", "shared")},
+    "rationale": "",
+    "round": 1,
+    "settled": False,
+}
+
+
+async def prepare(state: ForecastState, step: Step) -> Update:
+    question = Question.parse({name: state.get(name) for name in Question.model_fields})
+    gated = gate(question.evidence, question.as_of, trust_undated=True)
+    known = {document.id for document in gated.kept}
+    setup = _setup(step)
+    notes = [SMALL_MODEL_NOTE] if has_embedded_model(setup) else []
+    if gated.late:
+        notes.append(f"Left out {gated.late} supplied document(s) dated after as_of.")
+    run = step.workspace.run or uuid4().hex
+    return _BLANK | {
+        "question": question.without_evidence(),
+        "key": forecast_key(run, step.workspace.arm, question),
+        "run": run,
+        "today": (question.as_of or moments.now()).isoformat(),
+        "setup": setup,
+        "documents": [document.model_dump(mode="json") for document in gated.kept],
+        "withheld": [document.model_dump(mode="json") for document in question.evidence if document.id not in known],
+        "notes": Overwrite(notes),
+        **{name: Overwrite([]) for name in ("panel", "failures", "receipts")},
+    }
+
+
+def forecast_key(run: str, arm: str, question: Question) -> str:
+    return fingerprint(run, arm, question.key)
+
+
+def models_of(setup: str) -> list[str]:
+    return setup.rpartition(" #")[0].split(" + ")
+
+
+def has_embedded_model(setup: str) -> bool:
+    return any(map(is_embedded, models_of(setup)))
+
+
+def _setup(step: Step) -> str:
+    if not step.settings.agents:
+        return NO_PANEL
+    shape = step.settings.model_dump(include=_SHAPE), sorted(_PANEL_NODES.intersection(step.parts.swapped))
+    return f"{' + '.join(step.parts.agent_specs(step.settings))} #{fingerprint(shape, length=6)}"

@@ -1,0 +1,72 @@
+"""Assemble the forecast and write it to the ledger."""
+
+from delphic.fingerprint import fingerprint
+from delphic.forecast import Forecast, ForecastFields, Source, last_round, total_usage
+from delphic.ledger import Entry
+from delphic.nodes.forecasting.state import ForecastState, Update, question_of, today_of
+from delphic.nodes.step import Step
+from delphic.pooling import checked
+
+
+async def record(state: ForecastState, step: Step) -> Update:
+    question = question_of(state)
+    fields = ForecastFields(
+        id=question.id,
+        key=state["key"],
+        question=question.question,
+        as_of=state["today"],
+        probabilities=checked(question, state["probabilities"], "calibrate"),
+        pooled=state["pooled"] and checked(question, state["pooled"], "aggregate"),
+        rationale=state["rationale"] or _rationale(state),
+        subcategory=state["subcategory"],
+        memory_version=state["memory_version"],
+        memory=state["memory"],
+        panel=state["panel"],
+        sources=_sources(state),
+        research=state["research"],
+        base_rate=state["base_rate"],
+        blend=state["blend"],
+        setup=state["setup"],
+        notes=state["notes"],
+        receipts=state["receipts"],
+        usage=total_usage(state["receipts"]),
+    )
+    forecast = Forecast(fields)
+    await keep(state, step, forecast)
+    return {"forecast": forecast}
+
+
+async def keep(state: ForecastState, step: Step, forecast: Forecast | None, error: str | None = None) -> None:
+    documents = state["documents"] + state["withheld"]
+    entry = Entry(
+        key=state["key"],
+        run=state["run"],
+        arm=step.workspace.arm,
+        as_of=today_of(state),
+        question=question_of(state),
+        forecast=forecast,
+        error=error,
+        pool=fingerprint(documents) if documents else None,
+    )
+    await step.workspace.ledger.keep_entry((entry, documents))
+
+
+def _rationale(state: ForecastState) -> str:
+    """The words of the agent that ended nearest to the pool."""
+    pooled, turns = state["pooled"], last_round(state["panel"])
+    if not pooled or not turns:
+        if state["question"]["market"]:
+            return "No model was asked. This rests on the market price and on similar resolved questions."
+        if state["base_rate"] and state["base_rate"]["sample_size"]:
+            return "No model was asked. This is the base rate of similar resolved questions."
+        return "No model was asked, and there is no price or similar resolved question to go on."
+    return min(turns, key=lambda turn: sum(abs(turn["probabilities"][k] - p) for k, p in pooled.items()))["rationale"]
+
+
+def _sources(state: ForecastState) -> list[Source]:
+    readers = [(None, state["public"]), *enumerate(state["private"], 1)]
+    return [
+        Source(id=one["id"], title=one["title"], url=one["url"], published=one["published"], agent=reader)
+        for reader, documents in readers
+        for one in documents
+    ]

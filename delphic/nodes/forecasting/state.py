@@ -1,0 +1,87 @@
+"""The forecast graph's state: plain JSON data throughout."""
+
+import operator
+from datetime import datetime
+from typing import Annotated, Any
+
+from langgraph.channels import EphemeralValue
+from typing_extensions import TypedDict
+
+from delphic.evidence.routing import Excerpt
+from delphic.forecast import BaseRate, Blend, ForecastFields, Recalled, Receipt, Research, Turn
+from delphic.moments import spell
+from delphic.question import Document, Probabilities, Question
+
+Json = dict[str, Any]
+Update = dict[str, Any]
+# Gone after `prepare`, so that a second run on one Studio thread inherits nothing from the first.
+_Given = Annotated[Any, EphemeralValue]
+
+
+class _Input(TypedDict, total=False):
+    id: _Given
+    description: _Given
+    outcomes: _Given
+    exclusive: _Given
+    as_of: _Given
+    closes: _Given
+    market: _Given
+    evidence: _Given
+    url: _Given
+    source: _Given
+    series: _Given
+    current_value: _Given
+
+
+class ForecastState(_Input, total=False):
+    """docs/python.md says which node writes what."""
+
+    question: Json
+    key: str
+    run: str
+    today: str
+    setup: str
+    documents: list[Json]
+    withheld: list[Json]
+    subcategory: str | None
+    memory: list[Recalled]
+    memory_version: int | None
+    base_rate: BaseRate | None
+    research: Research | None
+    public: list[Excerpt]
+    private: list[list[Excerpt]]
+    round: int
+    agent: int
+    shared: list[Turn]
+    settled: bool
+    panel: Annotated[list[Turn], operator.add]
+    failures: Annotated[list[Json], operator.add]
+    pooled: Probabilities | None
+    rationale: str
+    probabilities: Probabilities | None
+    blend: Blend | None
+    notes: Annotated[list[str], operator.add]
+    receipts: Annotated[list[Receipt], operator.add]
+    forecast: ForecastFields
+
+
+class ForecastOutput(TypedDict):
+    forecast: ForecastFields
+
+
+def question_of(state: ForecastState) -> Question:
+    return Question.model_validate(state["question"])
+
+
+def documents_of(state: ForecastState) -> list[Document]:
+    return [Document.parse(document) for document in state["documents"]]
+
+
+def today_of(state: ForecastState) -> datetime:
+    """`as_of`, or in a live run the moment that it began."""
+    return datetime.fromisoformat(state["today"])
+
+
+def spelled_today(state: ForecastState) -> str:
+    """A live prompt has no time of day, so that a resumed run asks what the interrupted one did."""
+    return spell(today_of(state), clock=state["question"]["as_of"] is not None)

@@ -1,0 +1,92 @@
+"""Find the forecasts whose questions have resolved, or been corrected, since they were last learned from."""
+
+import asyncio
+from collections import defaultdict
+from datetime import datetime
+
+from langgraph.types import Overwrite
+
+from delphic import moments
+from delphic.errors import InputError
+from delphic.fingerprint import fingerprint
+from delphic.ledger import Entry
+from delphic.ledger.rows import Answered
+from delphic.memory.lessons import Lesson
+from delphic.nodes.forecasting.prepare import NO_PANEL
+from delphic.nodes.revising.state import Findings, RevisionState, Update
+from delphic.nodes.step import Step
+from delphic.resolution import Resolution
+from delphic.scoring import brier
+
+
+async def collect(state: RevisionState, step: Step) -> Update:
+    cutoff = moments.start_of(state["as_of"]) if state.get("as_of") else None
+    update = await asyncio.to_thread(_collect, cutoff, step)
+    return update | {"batches": []} | {name: Overwrite([]) for name in Findings.__annotations__}
+
+
+def _collect(cutoff: datetime | None, step: Step) -> Update:
+    workspace, memory = step.workspace, step.settings.memory
+    forecasts: dict[str, list[Answered]] = defaultdict(list)
+    for one in workspace.ledger.answered(arm=workspace.arm) if memory != "none" else ():
+        if one.setup != NO_PANEL and (cutoff is None or one.as_of < cutoff):
+            forecasts[one.question_key].append(one)
+    resolutions = workspace.ledger.resolutions(forecasts)
+    lessons = workspace.lessons(memory).all()
+    due = [key for key in sorted(resolutions) if _is_due(resolutions[key], lessons.get(key), cutoff)]
+    entries = workspace.ledger.entries_by_key([_last_honest(forecasts[key], resolutions[key]).key for key in due])
+
+    # Whatever a live revision uses, even if dated in the future, must be known by the time that it takes effect.
+    used = [result.known_at for key in due for result in resolutions[key].results.values()]
+    dated = cutoff or max([moments.now(), *used, *(entry.as_of for entry in entries.values())])
+    versions = workspace.memory.history().versions if memory == "foco" else []
+    if due and cutoff and versions and cutoff < versions[-1].as_of:
+        raise InputError(
+            f"The memory already holds what was known on {moments.spell(versions[-1].as_of)}, so it cannot be revised "
+            f"as of {moments.spell(cutoff)}. Leave as_of out, or use a backtest, which keeps a memory of its own."
+        )
+    drafts = [
+        _draft(entry, resolutions[entry.question.key], lessons.get(entry.question.key), cutoff, dated)
+        for entry in sorted(entries.values(), key=lambda entry: entry.question.key)
+    ]
+    return {"cutoff": cutoff and cutoff.isoformat(), "dated": dated.isoformat(), "drafts": drafts}
+
+
+def _is_due(resolution: Resolution, lesson: Lesson | None, cutoff: datetime | None) -> bool:
+    """A list that resolves in parts teaches once, at its first results, and again only if those are corrected."""
+    if lesson is None or not lesson["results"]:
+        return bool(resolution.known(cutoff))
+    contradicted = not lesson["results"].items() <= resolution.known().items()
+    return contradicted and (resolution.void or bool(resolution.known(cutoff)))
+
+
+def _last_honest(forecasts: list[Answered], resolution: Resolution) -> Answered:
+    """The last forecast made before anything was known, if there is one."""
+    before = [one for one in forecasts if resolution.first_known and one.as_of < resolution.first_known]
+    return before[-1] if before else forecasts[0]
+
+
+def _draft(
+    entry: Entry, resolution: Resolution, earlier: Lesson | None, cutoff: datetime | None, dated: datetime
+) -> Lesson:
+    assert entry.forecast is not None
+    question, results = entry.question, resolution.known(cutoff)
+    first_known = min((resolution.results[label].known_at for label in results), default=dated)
+    return Lesson(
+        key=fingerprint(question.key, results, earlier and earlier["key"], length=16),
+        forecast=entry.key,
+        question_key=question.key,
+        question_id=question.id,
+        question=question.question,
+        subject=question.subject,
+        event=fingerprint(question.subject, first_known.date(), length=12),
+        results=results,
+        as_of=dated.isoformat(),
+        brier=brier(entry.forecast["pooled"], results) if results else 0.0,
+        subcategory=earlier["subcategory"] if earlier else entry.forecast["subcategory"],
+        leaf=earlier["leaf"] if earlier else None,
+        corrects=earlier is not None,
+        verdict="",
+        gaps=[],
+        text="",
+    )

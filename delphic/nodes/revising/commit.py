@@ -1,0 +1,78 @@
+"""Store every subcategory's accepted edits as one version of the memory."""
+
+import asyncio
+from datetime import datetime
+
+from delphic.fingerprint import fingerprint
+from delphic.forecast import total_usage
+from delphic.memory.entries import Change, Version
+from delphic.memory.history import History
+from delphic.memory.taxonomy import Leaf
+from delphic.nodes.revising.state import Json, Revision, RevisionState, Update, cutoff_of
+from delphic.nodes.step import Step
+
+_OVERTAKEN = "another process changed this subcategory meanwhile; learn again"
+
+
+async def commit(state: RevisionState, step: Step) -> Update:
+    return {"revision": await asyncio.to_thread(_commit, state, step)}
+
+
+def _commit(state: RevisionState, step: Step) -> Revision:
+    workspace, proposals = step.workspace, state["proposals"]
+    overtaken: set[str] = set()
+    grown: list[str] = []
+
+    def build(history: History) -> Version | None:
+        overtaken.update(one["leaf"]["id"] for one in proposals if _is_overtaken(one, history, cutoff_of(state)))
+        sound = [one for one in proposals if not one["outcome"]["error"] and one["leaf"]["id"] not in overtaken]
+        known, stored = history.taxonomy(history.head).leaves, history.stored_leaves()
+        grown[:] = [one["leaf"]["id"] for one in sound if one["leaf"]["id"] not in known]
+        changed = [one for one in sound if one["change"]["edits"] or one["leaf"]["id"] in grown]
+        if not changed:
+            return None
+        return Version(
+            number=history.head + 1,
+            as_of=max([_dated(state), *(version.as_of for version in history.versions[-1:])]),
+            cause="learn",
+            # A seed leaf is stored too, so that its entries outlive any change to the seed.
+            leaves=tuple(Leaf(**one["leaf"]) for one in changed if one["leaf"]["id"] not in stored),
+            changes={one["leaf"]["id"]: Change.model_validate(one["change"]) for one in changed},
+            subjects=tuple(sorted({subject for one in changed for subject in one["subjects"]})),
+        )
+
+    version = workspace.memory.commit(build) if proposals else None
+    outcomes = [
+        one["outcome"] | ({"status": "failed", "error": _OVERTAKEN} if one["leaf"]["id"] in overtaken else {})
+        for one in proposals
+    ]
+    failed = [outcome for outcome in outcomes if outcome["error"]]
+    revision = Revision(
+        as_of=(version.as_of if version else _dated(state)).isoformat(),
+        version=version.number if version else None,
+        questions=len(state["learned"]),
+        new_subcategories=grown,
+        subcategories=outcomes,
+        failures=state["failures"] + [f"{outcome['subcategory']}: {outcome['error']}" for outcome in failed],
+        notes=list(dict.fromkeys(state["notes"])),
+        usage=total_usage(state["receipts"]),
+    )
+    if proposals:
+        # Lessons that changed nothing are marked here, so that they are not paid for again.
+        settled = [one for one, outcome in zip(proposals, outcomes, strict=True) if not outcome["error"]]
+        log = {**revision, "lessons": [key for one in settled for key in one["change"]["lessons"]]}
+        workspace.ledger.save_notes(
+            "revision", {f"{revision['as_of']} {fingerprint(log, length=8)}": log}, workspace.arm
+        )
+    return revision
+
+
+def _dated(state: RevisionState) -> datetime:
+    """No earlier than any lesson used, which an interrupted revision may have left."""
+    lessons = [lesson["as_of"] for batch in state["batches"] for lesson in batch["lessons"]]
+    return max(map(datetime.fromisoformat, [state["dated"], *lessons]))
+
+
+def _is_overtaken(proposal: Json, history: History, cutoff: datetime | None) -> bool:
+    entries = [entry.model_dump(mode="json") for entry in history.entries(proposal["leaf"]["id"], history.head)]
+    return entries != proposal["base"] or history.at(cutoff) < history.head

@@ -1,0 +1,48 @@
+"""Close a subcategory's branch: say what it asks `commit` to store."""
+
+from delphic.memory.edits import apply, fault_of
+from delphic.memory.entries import Change
+from delphic.nodes.revising.state import Outcome, ReworkState, Update, edits_of, standing_entries
+from delphic.nodes.step import Step
+
+
+async def propose(state: ReworkState, step: Step) -> Update:
+    validation, error = state.get("validation"), state.get("error")
+    refused = bool(validation and validation["verdict"] == "refused")
+    entries, withdrawals = standing_entries(state)
+    edits = [] if refused or error else edits_of(state)
+    # Checked again, so that the caps hold even if `screen` is swapped.
+    for edit in edits:
+        if error := fault_of(edit, entries):
+            break
+        entries = apply(entries, [edit])
+
+    used = {edit.reason for edit in edits}
+    change = Change.model_validate(
+        {
+            "edits": [] if error else [*withdrawals, *edits],
+            "validation": validation if edits else None,
+            "lessons": [lesson["key"] for lesson in state["fresh"]],
+            "gaps": [
+                gap for pattern in state.get("patterns", []) if pattern["text"] in used for gap in pattern["gaps"]
+            ],
+        }
+    ).model_dump(mode="json")
+    idle = "waiting" if state["pending"] and not state.get("patterns") else "unchanged"
+    outcome = Outcome(
+        subcategory=state["leaf"]["id"],
+        status="failed" if error else "refused" if refused else "revised" if change["edits"] else idle,
+        edits=change["edits"],
+        rejected=state.get("rejected", [])
+        + [{"edit": edit, "why": "validation refused it"} for edit in state.get("edits", []) if refused],
+        validation=validation,
+        error=error,
+    )
+    proposal = {
+        "leaf": state["leaf"],
+        "base": state["entries"],
+        "change": change,
+        "subjects": [lesson["subject"] for lesson in state["fresh"]],
+        "outcome": outcome,
+    }
+    return {"proposals": [proposal]}

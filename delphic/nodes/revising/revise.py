@@ -1,0 +1,42 @@
+"""Turn recurring patterns into typed edits."""
+
+from delphic.memory.edits import Entries
+from delphic.memory.entries import ENTRIES_OF_A_KIND, Edit, MemoryEntry
+from delphic.memory.portable import with_id
+from delphic.nodes.revising.state import Json, Pattern, ReworkState, Update, standing_entries
+from delphic.nodes.step import Step
+from delphic.prompts import replies
+
+
+async def revise(state: ReworkState, step: Step) -> Update:
+    if not state["patterns"]:
+        return {"edits": []}
+    entries, _ = standing_entries(state)
+    patterns = {f"P{number}": pattern for number, pattern in enumerate(state["patterns"], 1)}
+    variables = {"leaf": state["leaf"], "entries": entries, "patterns": patterns, "cap": ENTRIES_OF_A_KIND}
+    reply = await step.ask("revise", replies.revise(list(patterns), [entry.id for entry in entries]), variables)
+    edits = [_edit(wish, patterns[wish["pattern"]], entries, state["leaf"]["id"]) for wish in reply["edits"]]
+    return {"edits": [edit.model_dump(mode="json") for edit in edits]}
+
+
+def _edit(wish: Json, pattern: Pattern, entries: Entries, leaf: str) -> Edit:
+    """Support comes from the pattern and ids from code; the model supplies only the words."""
+    action = wish.get("action", "add")
+    targets = [] if action == "add" else [entry for entry in entries if entry.id in wish["targets"]]
+    entry = None
+    if action != "retire" and wish["name"] and wish["text"]:
+        kind = targets[0].kind if targets else pattern["kind"]
+        details = {name: tuple(filter(None, wish[name])) for name in ("checks", "failure_modes")}
+        entry = MemoryEntry.model_validate(
+            {"kind": kind, "name": wish["name"], "text": wish["text"]}
+            | (details | {"effect": wish["effect"]} if kind == "factor" else {})
+            | {"support": sorted({*pattern["support"], *(one for target in targets for one in target.support)})}
+        )
+        entry = entry.model_copy(update={"id": targets[0].id}) if targets else with_id(entry, leaf)
+    return Edit(
+        action=action,
+        targets=tuple(target.id for target in targets),
+        entry=entry,
+        support=tuple(pattern["support"]),
+        reason=pattern["text"],
+    )

@@ -1,0 +1,75 @@
+"""Replay other resolved questions under the old and the new memory, and refuse a revision that is clearly worse."""
+
+import asyncio
+from statistics import fmean, stdev
+
+from delphic.errors import ModelError
+from delphic.memory.edits import Entries, apply
+from delphic.memory.entries import Validation
+from delphic.memory.lessons import Lesson
+from delphic.nodes.forecasting.agent import answer
+from delphic.nodes.forecasting.recall import given_to_agents
+from delphic.nodes.forecasting.route import readable
+from delphic.nodes.forecasting.state import ForecastState
+from delphic.nodes.revising.state import ReworkState, Update, edits_of, standing_entries
+from delphic.nodes.revising.trajectory import read_trajectory
+from delphic.nodes.step import Step
+from delphic.scoring import brier
+
+_FEWEST_QUESTIONS = 3
+# "Clearly worse": by this much Brier on average, and by more than the standard error of that average.
+_TOLERATED_LOSS = 0.01
+
+
+async def validate(state: ReworkState, step: Step) -> Update:
+    edits = edits_of(state)
+    if not edits:
+        return {}
+    supporting = {one for edit in edits for one in edit.support}
+    events = {lesson["event"] for lesson in state["lessons"] if lesson["question_id"] in supporting}
+    others = {lesson["event"]: lesson for lesson in state["lessons"] if lesson["event"] not in events}
+    # Events are hashes, so their order is a fair and repeatable sample.
+    sample = [others[event] for event in sorted(others)[: step.settings.validation]]
+    if len(sample) < _FEWEST_QUESTIONS:
+        return {"validation": Validation(verdict="not validated", questions=len(sample)).model_dump()}
+
+    old, _ = standing_entries(state)
+    replays = await asyncio.gather(*(_replay(lesson, old, apply(old, edits), step) for lesson in sample))
+    scores = [pair for pair in replays if pair]
+    if len(scores) < _FEWEST_QUESTIONS:
+        raise ModelError(f"only {len(scores)} of {len(sample)} questions could be replayed for validation")
+    losses = [after - before for before, after in scores]
+    worse = fmean(losses) > max(_TOLERATED_LOSS, stdev(losses) / len(losses) ** 0.5)
+    validation = Validation(
+        verdict="refused" if worse else "passed",
+        questions=len(scores),
+        before=fmean(before for before, _ in scores),
+        after=fmean(after for _, after in scores),
+    )
+    return {"validation": validation.model_dump()}
+
+
+async def _replay(lesson: Lesson, old: Entries, new: Entries, step: Step) -> tuple[float, float] | None:
+    """One agent, with all the evidence that the forecast had."""
+    trajectory = await read_trajectory(step.workspace.ledger, lesson["forecast"])
+    question = trajectory.question
+    public = await readable(question, trajectory.documents, step.room)
+
+    async def score(entries: Entries) -> float:
+        seat = ForecastState(
+            question=question.without_evidence(),
+            today=trajectory.as_of.isoformat(),
+            memory=given_to_agents(entries, step.settings),
+            base_rate=trajectory.forecast["base_rate"],
+            public=public,
+            private=[[]],
+            shared=[],
+            round=1,
+            agent=1,
+        )
+        return brier((await answer(seat, step))["probabilities"], lesson["results"])
+
+    try:
+        return await score(old), await score(new)
+    except ModelError:
+        return None
