@@ -1,1 +1,51 @@
 """Forecast future events with a panel of agents that learns from what resolves."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from delphic.backtest.arms import Arm
+    from delphic.backtest.rescoring import rescore
+    from delphic.backtest.results import Results
+    from delphic.backtest.walk import run_backtest
+    from delphic.errors import DelphicError, ForecastError, InputError
+    from delphic.forecast import Forecast
+    from delphic.graphs.forecast import build_forecast_graph, forecast_graph
+    from delphic.graphs.revision import build_revision_graph, revision_graph
+    from delphic.live.resolving import resolve
+    from delphic.nodes.workspace import Workspace
+    from delphic.question import Document, Question
+    from delphic.resolution import Resolution
+    from delphic.settings import Settings
+    from delphic.sources.files import read_questions
+
+# Loaded on first use, so that `delphic --help` does not wait for LangGraph.
+_HOMES = {
+    "backtest.arms": ["Arm"],
+    "backtest.rescoring": ["rescore"],
+    "backtest.results": ["Results"],
+    "backtest.walk": ["run_backtest"],
+    "errors": ["DelphicError", "ForecastError", "InputError"],
+    "forecast": ["Forecast"],
+    "graphs.forecast": ["build_forecast_graph", "forecast_graph"],
+    "graphs.revision": ["build_revision_graph", "revision_graph"],
+    "live.resolving": ["resolve"],
+    "nodes.workspace": ["Workspace"],
+    "question": ["Document", "Question"],
+    "resolution": ["Resolution"],
+    "settings": ["Settings"],
+    "sources.files": ["read_questions"],
+}
+
+__all__ = [
+    "Arm", "DelphicError", "Document", "Forecast", "ForecastError", "InputError", "Question", "Resolution", "Results",
+    "Settings", "Workspace", "build_forecast_graph", "build_revision_graph", "forecast_graph", "read_questions",
+    "rescore", "resolve", "revision_graph", "run_backtest",
+]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"delphic.{module}"), name)
+    raise AttributeError(f"module 'delphic' has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from delphic.cli.main import main
+
+main()

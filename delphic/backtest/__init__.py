@@ -1,0 +1,1 @@
+"""Walk-forward backtests, ablations and their scores."""

@@ -1,0 +1,50 @@
+"""Calls and cost, before any are made."""
+
+from statistics import fmean
+
+from delphic.backtest.arms import Arm
+from delphic.backtest.plan import Plan
+from delphic.forecast import Usage
+from delphic.models.money import price_of
+from delphic.nodes.step import room_for
+
+_CHARS_A_TOKEN, _INSTRUCTION_TOKENS, _REPLY_TOKENS = 4, 600, 400
+
+
+def estimate(plan: Plan) -> dict[str, Usage]:
+    """For each arm, as if every round ran, no call were shared and none were tried twice."""
+    return {arm.name: _estimate(plan, arm) for arm in plan.arms}
+
+
+def _estimate(plan: Plan, arm: Arm) -> Usage:
+    settings, questions = arm.settings, [case.question for case in plan.cases]
+    if not settings.agents:
+        return Usage(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
+    room = room_for(settings, arm.parts)
+    searched = [settings.search != "none" and (settings.search != "auto" or not one.evidence) for one in questions]
+    evidence = fmean(
+        room.chars if searches else min(sum(len(document.text) for document in one.evidence), room.chars)
+        for one, searches in zip(questions, searched, strict=True)
+    )
+    brief = _INSTRUCTION_TOKENS + fmean(len(one.question) + len(one.description) for one in questions) / _CHARS_A_TOKEN
+    seen = settings.public_ratio + (1 - settings.public_ratio) / settings.agents
+
+    panel = len(questions) * (settings.agents * settings.rounds + (settings.pool == "model"))
+    classifying = len(questions) if settings.uses_memory and settings.memory == "foco" else 0
+    learning = _learning_calls(plan, arm)
+    calls = panel + classifying + sum(searched) + learning
+    read, written = calls * brief + (panel * seen + learning) * evidence / _CHARS_A_TOKEN, calls * _REPLY_TOKENS
+    prices = [price_of(spec, settings) for spec in arm.parts.agent_specs(settings)]
+    cost = fmean(price.of(read, written) for price in prices if price) if all(prices) else None
+    return Usage(calls=calls, input_tokens=round(read), output_tokens=written, cost_usd=cost)
+
+
+def _learning_calls(plan: Plan, arm: Arm) -> int:
+    settings, last = arm.settings, plan.periods[-1].start
+    if not settings.uses_memory or settings.revisions == 0 or settings.memory == "episodic":
+        return 0
+    resolved = sum(1 for case in plan.cases if case.resolution and case.resolution.known(last))
+    if settings.memory == "reflexion":
+        return resolved
+    # Two calls a question, and a guess at consolidating, revising and validating: they depend on what is found.
+    return 3 * resolved

@@ -1,0 +1,55 @@
+"""A backtest's folder: one ledger, a memory for each arm, and the files written from them."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from delphic.backtest.plan import FORMAT
+from delphic.errors import InputError, StorageError, suggestion
+from delphic.fingerprint import fingerprint
+from delphic.ledger import Ledger
+from delphic.ledger.database import LEDGER_FILE
+from delphic.memory.store import MemoryStore
+from delphic.nodes.workspace import Workspace
+
+RUN = "backtest"
+FORECASTS, FAILURES, SUMMARY = "forecasts.jsonl", "failures.jsonl", "summary.json"
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.ledger = Ledger(path.absolute())
+
+    @classmethod
+    def create(cls, path: Path) -> "RunFolder":
+        """A new run's folder, or the one to resume."""
+        if path.is_file():
+            raise InputError(f"{path} is a file, and a backtest needs a folder.")
+        for name in () if (path / LEDGER_FILE).exists() else (FORECASTS, FAILURES, SUMMARY):
+            if (path / name).exists():
+                raise InputError(f"{path} already has a {name} that is not from a backtest. Choose another folder.")
+        return cls(path)
+
+    @classmethod
+    def open(cls, path: Path) -> "RunFolder":
+        folder = cls(path) if (path / LEDGER_FILE).exists() else None
+        if folder is None or folder.ledger.note("backtest", "plan") is None:
+            raise InputError(f"{path} is not the folder of a backtest.")
+        return folder
+
+    @property
+    def plan(self) -> dict[str, Any]:
+        plan: dict[str, Any] = self.ledger.note("backtest", "plan")
+        if plan["format"] > FORMAT:
+            raise StorageError(f"A newer Delphic wrote {self.path}. Upgrade Delphic to open it.")
+        return plan
+
+    def workspace(self, arm: str | None = None) -> Workspace:
+        """An arm's stores. The name may be left out if there is only one arm."""
+        arms = self.plan["arms"]
+        name = arms[0] if arm is None and len(arms) == 1 else arm
+        if name is None or name not in arms:
+            raise InputError(f"Name one of this run's arms with --arm. {suggestion(name or '', arms)}")
+        memory = MemoryStore(self.path.absolute() / "memory" / fingerprint(name, length=12))
+        return replace(Workspace.over(self.ledger, memory, name), run=RUN)

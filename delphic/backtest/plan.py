@@ -1,0 +1,153 @@
+"""What a backtest will do: its questions by period, its arms, and the check that a resumed run is the same run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from delphic import moments
+from delphic.backtest.arms import Arm
+from delphic.errors import InputError
+from delphic.fingerprint import fingerprint
+from delphic.ledger import Ledger
+from delphic.memory.portable import MemoryFile
+from delphic.resolution import Case
+from delphic.sources.dataset import Dataset
+
+FORMAT = 1
+_JUST_READ = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which questions are forecast. The others still count as history once they have resolved."""
+
+    since: object = None
+    until: object = None
+    sample: int | None = None
+    period_days: int = 7
+
+
+@dataclass(frozen=True)
+class Period:
+    start: datetime
+    cases: list[Case]
+
+
+@dataclass(frozen=True)
+class Plan:
+    arms: list[Arm]
+    periods: list[Period]
+    history: list[Case]
+    memory: MemoryFile | None = None
+    knowledge_cutoff: datetime | None = None
+    problems: list[str] = field(default_factory=list)
+    skipped: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def cases(self) -> list[Case]:
+        return [case for period in self.periods for case in period.cases]
+
+    def claim(self, ledger: Ledger, folder: Path) -> None:
+        """Record this plan in a new ledger, or check it against the one that is there."""
+        fixed = {
+            "arms": {arm.name: arm.identity() for arm in self.arms},
+            "questions": fingerprint(
+                [_content(case) for case in sorted(self.history, key=lambda one: one.question.key)]
+            ),
+            "selection": fingerprint([[case.question.key for case in period.cases] for period in self.periods]),
+            "memory": self.memory and fingerprint(self.memory.model_dump(mode="json")),
+        }
+        earlier = ledger.note("backtest", "plan")
+        if earlier is None and (ledger.revision() or ledger.answered()):
+            raise InputError(f"{folder} holds a ledger that is not a backtest's. Choose another folder.")
+        if earlier and (changed := _first_difference(earlier["fixed"], fixed)):
+            raise InputError(f"{folder} holds a run with other {changed}. Choose another folder.")
+        plan = {
+            "format": FORMAT,
+            "fixed": fixed,
+            "arms": [arm.name for arm in self.arms],
+            "periods": [period.start for period in self.periods],
+            "questions": len(self.cases),
+            "met": self.memory.subjects if self.memory else [],
+            "knowledge_cutoff": self.knowledge_cutoff,
+            "problems": self.problems,
+            "skipped": self.skipped,
+        }
+        ledger.save_notes("backtest", {"plan": plan})
+
+
+def make_plan(
+    dataset: Dataset, arms: Sequence[Arm], selection: Selection, memory: MemoryFile | None, knowledge_cutoff: object
+) -> Plan:
+    if not arms or len({arm.name for arm in arms}) < len(arms):
+        raise InputError("A backtest needs at least one arm, and each arm a name of its own.")
+    undated = [case.question.id for case in dataset.cases if not case.question.as_of]
+    periods = _periods([case for case in dataset.cases if case.question.as_of], selection)
+    if not periods:
+        cause = "none has an as_of, the date on which to forecast it" if undated else "none passes the filters"
+        raise InputError(f"There is no question to backtest: {dataset.problems[0] if dataset.problems else cause}.")
+    if memory and memory.as_of and memory.as_of > periods[0].start:
+        raise InputError(
+            f"The memory holds what was known on {moments.spell(memory.as_of)}, but the first question is dated "
+            f"{moments.spell(periods[0].start)}, so using it would be look-ahead. Start later with --since."
+        )
+    return Plan(
+        arms=[_on_frozen_evidence(arm) for arm in arms],
+        periods=periods,
+        history=dataset.cases,
+        memory=memory,
+        knowledge_cutoff=moments.end_of(knowledge_cutoff) if knowledge_cutoff else None,
+        problems=dataset.problems + [f"{name}: it has no as_of, the date on which to forecast it" for name in undated],
+        skipped=dataset.skipped,
+    )
+
+
+def _periods(cases: list[Case], selection: Selection) -> list[Period]:
+    if selection.period_days < 1 or (selection.sample is not None and selection.sample < 1):
+        raise InputError("The period and the sample must each be at least 1.")
+    since = moments.start_of(selection.since) if selection.since else moments.BEGINNING
+    until = moments.end_of(selection.until) if selection.until else None
+    chosen = [case for case in cases if since <= _as_of(case) and moments.is_known(_as_of(case), until)]
+    # Keys are hashes, so this sample is fair, and the same for any order of rows.
+    chosen = sorted(chosen, key=lambda case: case.question.key)[: selection.sample]
+    chosen.sort(key=_as_of)
+    grouped = groupby(
+        chosen, lambda case: (_as_of(case).date() - _as_of(chosen[0]).date()).days // selection.period_days
+    )
+    return [Period(_as_of(members[0]), members) for members in (list(group) for _, group in grouped)]
+
+
+def _as_of(case: Case) -> datetime:
+    assert case.question.as_of
+    return case.question.as_of
+
+
+def _on_frozen_evidence(arm: Arm) -> Arm:
+    """Searching the past is the likeliest source of look-ahead, so a backtest does it only when asked."""
+    if "search" in arm.settings.model_fields_set or arm.parts.search:
+        return arm
+    return replace(arm, settings=arm.settings.replace(search="none"))
+
+
+def _content(case: Case) -> str:
+    # A reader dates an undated outcome "now", which must not make the same file look changed.
+    now, results = moments.now(), case.resolution.results if case.resolution else {}
+    dated = {
+        label: (result.happened, None if abs(now - result.known_at) < _JUST_READ else result.known_at)
+        for label, result in results.items()
+    }
+    return fingerprint(case.question.model_dump_json(), dated)
+
+
+def _first_difference(earlier: dict[str, Any], fixed: dict[str, Any]) -> str | None:
+    if earlier["arms"].keys() != fixed["arms"].keys():
+        return f"arms ({', '.join(earlier['arms'])})"
+    for name, settings in earlier["arms"].items():
+        for key, value in settings.items():
+            if fixed["arms"][name].get(key) != value:
+                return f"settings ({name} has {key}={value})"
+    names = {"questions": "data", "selection": "filters or periods", "memory": "starting memory"}
+    return next((name for key, name in names.items() if earlier[key] != fixed[key]), None)

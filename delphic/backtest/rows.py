@@ -1,0 +1,111 @@
+"""One scored row for each attempt in a run's ledger."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import accumulate
+from typing import Any
+
+from delphic.forecast import Forecast, Usage
+from delphic.ledger import Entry
+from delphic.question import Probabilities, Question
+from delphic.resolution import Resolution
+from delphic.scoring import Scored, score, score_price
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """`score` is None if it failed or is unresolved. `errors[round][agent]` are an agent's errors, by outcome."""
+
+    arm: str
+    key: str
+    question: Question
+    as_of: datetime
+    period: str
+    subcategory: str | None
+    probabilities: Probabilities | None
+    resolution: Resolution | None
+    score: Scored | None
+    market: Scored | None
+    errors: dict[int, dict[int, list[float]]]
+    usage: Usage | None
+    error: str | None
+
+    def flat(self) -> dict[str, Any]:
+        """As a row of a table. The probability is that of Yes or, in a list, of the likeliest outcome."""
+        given, question = self.probabilities, self.question
+        label = max(question.scored_outcomes, key=given.__getitem__) if given else None
+        happened = self.resolution.known() if self.resolution else {}
+        return {
+            "arm": self.arm,
+            "id": question.id,
+            "question": question.question,
+            "as_of": self.as_of.isoformat(),
+            "period": self.period,
+            "source": question.source or None,
+            "subcategory": self.subcategory,
+            "outcome": label,
+            "probability": given[label] if given and label else None,
+            "happened": happened.get(label) if label else None,
+            "brier": self.score and self.score.brier,
+            "log_score": self.score and self.score.log_score,
+            "market_brier": self.market and self.market.brier,
+            "calls": self.usage and self.usage["calls"],
+            "cost_usd": self.usage and self.usage["cost_usd"],
+            "error": self.error,
+        }
+
+
+def row_of(entry: Entry, resolution: Resolution | None, starts: list[datetime]) -> Row:
+    forecast, question = entry.forecast, entry.question
+    results = resolution.known() if resolution else {}
+    return Row(
+        arm=entry.arm,
+        key=entry.key,
+        question=question.model_copy(update={"description": ""}),
+        as_of=entry.as_of,
+        period=f"{starts[bisect_right(starts, entry.as_of) - 1]:%Y-%m-%d}",
+        subcategory=forecast["subcategory"] if forecast else None,
+        probabilities=forecast["probabilities"] if forecast else None,
+        resolution=resolution,
+        score=score(question, forecast["probabilities"], results) if forecast and results else None,
+        market=score_price(question, results),
+        errors=_errors(question, forecast, results) if forecast and results else {},
+        usage=forecast["usage"] if forecast else None,
+        error=entry.error,
+    )
+
+
+def base_rate_scores(rows: Iterable[Row]) -> dict[str, Scored]:
+    """By question key: the score of always answering with how often this source's outcomes have happened so far."""
+    resolved = {row.question.key: (row, row.resolution) for row in rows if row.resolution and row.resolution.results}
+    events: dict[str, list[tuple[datetime, bool]]] = defaultdict(list)
+    for row, resolution in resolved.values():
+        if row.question.is_binary or not row.question.exclusive:
+            results = filter(None, map(resolution.results.get, row.question.scored_outcomes))
+            events[row.question.source] += [(result.known_at, result.happened) for result in results]
+    hits = {}
+    for source, some in events.items():
+        some.sort()
+        hits[source] = list(accumulate((happened for _, happened in some), initial=0))
+
+    scores = {}
+    for key, (row, resolution) in resolved.items():
+        question = row.question
+        given = dict.fromkeys(question.outcomes, 1 / len(question.outcomes))
+        if question.is_binary or not question.exclusive:
+            known = bisect_right(events[question.source], (row.as_of, True))
+            rate = (hits[question.source][known] + 1) / (known + 2)
+            given = dict.fromkeys(question.outcomes, 1 - rate) | dict.fromkeys(question.scored_outcomes, rate)
+        scores[key] = score(question, given, resolution.known())
+    return scores
+
+
+def _errors(question: Question, forecast: Forecast, results: Mapping[str, bool]) -> dict[int, dict[int, list[float]]]:
+    labels = [label for label in question.scored_outcomes if label in results]
+    errors: dict[int, dict[int, list[float]]] = defaultdict(dict)
+    for turn in forecast["panel"]:
+        errors[turn["round"]][turn["agent"]] = [turn["probabilities"][label] - results[label] for label in labels]
+    return errors

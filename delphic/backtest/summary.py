@@ -1,0 +1,131 @@
+"""A run's scores, from its ledger alone."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Any
+
+from delphic.backtest.comparison import diversity, paired
+from delphic.backtest.folder import RunFolder
+from delphic.backtest.rows import Row, base_rate_scores
+from delphic.forecast import total_usage
+from delphic.models.specs import SMALL_MODEL_NOTE, is_embedded
+from delphic.scoring import Scored, reliability, summarise
+
+Json = dict[str, Any]
+
+
+def summary_of(folder: RunFolder, rows: Sequence[Row]) -> Json:
+    plan = folder.plan
+    by_arm = {arm: [row for row in rows if row.arm == arm] for arm in plan["arms"]}
+    base_rates = base_rate_scores(rows)
+    # An arm without memory classifies nothing, so it borrows the subcategories of one that does.
+    subcategories = {row.question.key: row.subcategory for row in reversed(rows) if row.subcategory}
+    arms = {arm: _arm(folder, arm, some, base_rates, subcategories) for arm, some in by_arm.items()}
+    return {
+        "format": plan["format"],
+        "complete": all(len(some) == plan["questions"] for some in by_arm.values()),
+        "questions": plan["questions"],
+        "periods": [start[:10] for start in plan["periods"]],
+        "knowledge_cutoff": plan["knowledge_cutoff"],
+        "arms": arms,
+        "comparisons": paired(by_arm),
+        "spend": total_usage(folder.ledger.spend().values()),
+        "skipped": plan["skipped"],
+        "problems": plan["problems"],
+        "notes": _notes(plan, arms),
+    }
+
+
+def _arm(
+    folder: RunFolder, arm: str, rows: list[Row], base_rates: dict[str, Scored], subcategories: dict[str, str]
+) -> Json:
+    def scores(some: Sequence[Row]) -> Json:
+        scored = [row for row in some if row.score]
+        priced = [row for row in scored if row.market]
+        beside = summarise([row.score for row in priced if row.score])
+        return summarise([row.score for row in scored if row.score]) | {
+            "failed": sum(bool(row.error) for row in some),
+            "market": summarise([row.market for row in priced if row.market]) | {"arm_brier": beside["brier"]},
+            "base_rate": summarise([base_rates[row.question.key] for row in scored]),
+        }
+
+    def grouped(name_of: Callable[[Row], str | None]) -> Json:
+        groups = defaultdict(list)
+        for row in rows:
+            if name := name_of(row):
+                groups[name].append(row)
+        return {name: scores(some) for name, some in sorted(groups.items())}
+
+    settings = folder.plan["fixed"]["arms"][arm]
+    revisions = folder.ledger.notes("period", arm)
+    learning = total_usage(revision["usage"] for revision in revisions.values())
+    apart: Json = {}
+    for name_of in _splits(folder, arm, settings, revisions):
+        apart |= grouped(name_of)
+    return (
+        scores(rows)
+        | {"forecasts": sum(not row.error for row in rows)}
+        | dict(total_usage([learning, *(row.usage for row in rows if row.usage)]))
+        | {
+            "learning": learning
+            | {"failures": [one for revision in revisions.values() for one in revision["failures"]]},
+            "by_period": grouped(lambda row: row.period),
+            "by_subcategory": grouped(lambda row: row.subcategory or subcategories.get(row.question.key)),
+            "by_source": grouped(lambda row: row.question.source),
+            "apart": apart,
+            "diversity": diversity(rows),
+            "reliability": reliability([pair for row in rows if row.score for pair in row.score.pairs]),
+            "settings": settings,
+        }
+    )
+
+
+def _splits(folder: RunFolder, arm: str, settings: Json, revisions: Json) -> list[Callable[[Row], str | None]]:
+    """Ways to set apart the questions on which a score may flatter, and those that test transfer."""
+    plan = folder.plan
+
+    def known_by(row: Row, moment: datetime) -> bool:
+        return bool(row.resolution and row.resolution.known(moment))
+
+    splits: list[Callable[[Row], str | None]] = [
+        lambda row: "resolved_before_as_of" if known_by(row, row.as_of) else None
+    ]
+    if plan["knowledge_cutoff"]:
+        cutoff = datetime.fromisoformat(plan["knowledge_cutoff"])
+        splits.append(lambda row: "before_knowledge_cutoff" if known_by(row, cutoff) else "after_knowledge_cutoff")
+    if settings["memory"] == "none" or not settings["agents"]:
+        return splits
+
+    met = dict.fromkeys(plan["met"] if settings["memory"] == "foco" else (), datetime.fromisoformat(plan["periods"][0]))
+    for lesson in folder.workspace(arm).lessons(settings["memory"]).all().values():
+        learned = datetime.fromisoformat(lesson["as_of"])
+        met[lesson["subject"]] = min(learned, met.get(lesson["subject"], learned))
+    splits.append(
+        lambda row: "met_before" if row.question.subject in met and met[row.question.subject] <= row.as_of else "new"
+    )
+    changes = [plan["periods"][0], *(as_of for as_of, revision in revisions.items() if revision["changed"])]
+    if settings["revisions"] is not None and len(changes) > settings["revisions"]:
+        frozen = datetime.fromisoformat(changes[settings["revisions"]])
+        splits.append(lambda row: "frozen_memory" if row.as_of >= frozen else "warm_up")
+    return splits
+
+
+def _notes(plan: Json, arms: Json) -> list[str]:
+    settings = [arm["settings"] for arm in arms.values() if arm["settings"]["agents"]]
+
+    def most(group: str) -> int:
+        return max(int(arm["apart"].get(group, {"n": 0})["n"]) for arm in arms.values())
+
+    notes = []
+    if settings and not plan["knowledge_cutoff"]:
+        notes.append("The model may know outcomes from its training. Give --knowledge-cutoff to score those apart.")
+    if count := most("before_knowledge_cutoff"):
+        notes.append(f"{count} question(s) resolved before the model's knowledge cut-off, and are also scored apart.")
+    if count := most("resolved_before_as_of"):
+        notes.append(f"{count} question(s) had resolved by their own as_of, and are also scored apart.")
+    if any(one["search"] != "none" for one in settings):
+        notes.append("Evidence may have been searched for past dates, which is weaker proof than a frozen pool.")
+    if any(is_embedded(spec) for one in settings for spec in (one["model"], *one["agent_models"])):
+        notes.append(SMALL_MODEL_NOTE.replace("This forecast comes", "These forecasts come"))
+    return notes

@@ -1,0 +1,47 @@
+"""The `delphic` command. Commands import what they need when they run, so that `--help` is quick."""
+
+import gc
+import os
+import sys
+
+import typer
+
+from delphic.cli import experiments, forecasting, learning, markets, memory, reporting
+from delphic.errors import DelphicError
+
+_INTERRUPTED = 130
+
+app = typer.Typer(
+    help="Forecast future events with a panel of language-model agents that learns from what resolves.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (forecasting, learning, experiments, reporting, markets):
+    app.add_typer(commands.app)
+app.add_typer(memory.app, name="memory")
+app.add_typer(experiments.data_app, name="data")
+app.add_typer(markets.evidence_app, name="evidence")
+
+
+def main() -> None:
+    # Imports and forecasts allocate much and leave few cycles, so the default collector mostly wastes time.
+    gc.set_threshold(50_000, 20, 20)
+    status: object = 0
+    try:
+        app()
+    except SystemExit as stop:
+        status = stop.code or 0
+    except DelphicError as error:
+        from delphic.cli.terminal import complain
+
+        complain(str(error))
+        status = error.exit_status
+    if status == _INTERRUPTED:
+        print("Interrupted. Finished work is kept; run the same command again to go on.", file=sys.stderr)
+        sys.stdout.flush()
+        # An orderly exit would wait for the threads that are still in a model or a search.
+        os._exit(_INTERRUPTED)
+    gc.freeze()
+    sys.exit(status)  # type: ignore[arg-type]

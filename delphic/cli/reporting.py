@@ -1,0 +1,5 @@
+"""`delphic report`."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,1 @@
+"""Work on the live ledger: batches, outcomes, markets and the running score."""

@@ -1,0 +1,45 @@
+"""Freezing searched evidence into a file of questions."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from delphic import eventloop, moments
+from delphic.errors import ForecastError
+from delphic.graphs.forecast import forecast_graph
+from delphic.nodes.workspace import Workspace
+from delphic.resolution import Case
+from delphic.settings import Settings
+
+
+def collect_evidence(
+    cases: Sequence[Case], settings: Settings, concurrency: int, progress: Callable[[], None]
+) -> tuple[list[dict[str, Any]], list[str]]:
+    """Each question in our own format with its pool, and the failures. This is the forecast graph, up to `research`."""
+    rows, errors = {}, []
+
+    async def one(case: Case) -> None:
+        try:
+            state = await forecast_graph.ainvoke(
+                dict(case.question),
+                context=settings,
+                interrupt_after=["research"],
+                output_keys=["documents", "withheld"],
+            )
+        except ForecastError as error:
+            errors.append(f"{case.question.id}: {error}")
+        else:
+            row = case.question.without_evidence() | {"evidence": state["documents"] + state["withheld"]}
+            rows[case.question.key] = row | {"as_of": row["as_of"] or moments.now().isoformat()} | _answer(case)
+        progress()
+
+    with Workspace.current().within("collect").active():
+        eventloop.run(eventloop.for_each(cases, one, concurrency))
+    return [rows[case.question.key] for case in cases if case.question.key in rows], errors
+
+
+def _answer(case: Case) -> dict[str, Any]:
+    if case.resolution is None or case.resolution.void:
+        return {"outcome": "void"} if case.resolution else {}
+    # Our format has one date for a question, and the last is the one that cannot leak.
+    known_at = max(result.known_at for result in case.resolution.results.values())
+    return {"outcome": case.resolution.known(), "resolved_on": known_at.isoformat()}
