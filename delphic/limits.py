@@ -18,3 +18,4 @@ MAX_FRONT_MATTER_CHARS = 100_000
 
 # Questions under way at once, unless the user chooses.
 CONCURRENCY = 16
+MAX_HTML_ELEMENTS = 50_000

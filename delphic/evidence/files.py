@@ -44,7 +44,8 @@ def _documents(path: Path) -> Iterator[Document]:
         found = found or bool(documents)
         yield from documents
     if not found:
-        raise InputError(f"{path}: holds no text to use as evidence. A scan needs text recognition first.")
+        hint = " A scan needs text recognition first." if path.suffix.lower() == ".pdf" else ""
+        raise InputError(f"{path}: holds no text to use as evidence.{hint}")
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -94,14 +95,19 @@ def _front_matter(path: Path, fence: str, source: str) -> dict[str, Any]:
         given = tomllib.loads(source) if fence == "+++" else yaml.load(source, yaml.BaseLoader)
         if not isinstance(given, dict):
             return {}
-        plain = {name: str(value) for name, value in given.items() if not isinstance(value, list | dict | bool)}
-        return DOCUMENT.read({name: value for name, value in plain.items() if value not in ("true", "false")})
+        # Lists are not spelled out, since YAML's aliases can make them vast. `published: true` marks no date.
+        plain = {name: "[...]" if isinstance(value, list | dict) else str(value) for name, value in given.items()}
+        return DOCUMENT.read({name: value for name, value in plain.items() if value.lower() not in ("true", "false")})
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: the front matter cannot be read: {' '.join(str(error).split())[:200]}") from None
 
 
 def _read_page(path: Path) -> list[Document]:
-    page = read_html(_text_of(path))
+    html = _text_of(path)
+    try:
+        page = read_html(html)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
     return [page.model_copy(update={"id": _short_id(path)})] if page.text else []
 
 

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
+from delphic import limits
 from delphic.errors import InputError
 from delphic.moments import end_of
 from delphic.question import Document
@@ -22,6 +23,9 @@ def read_html(html: str | bytes, url: str = "") -> Document:
     tree = trafilatura.load_html(html)
     if tree is None:
         return Document(url=url)
+    # Extraction time grows with the square of the number of elements.
+    if tree.xpath("count(//*)") > limits.MAX_HTML_ELEMENTS:
+        raise InputError(f"the page has more than {limits.MAX_HTML_ELEMENTS:,} elements")
     published = _declared_date(tree)
     about = trafilatura.extract_metadata(tree, default_url=url or None, extensive=False)
     text = trafilatura.extract(tree, include_comments=False)

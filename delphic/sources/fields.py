@@ -14,6 +14,7 @@ from delphic.sources.rows import Row, compact
 
 _NUMERIC_DATE = re.compile(r"\s*(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?![-/.\d])")
 _MIDNIGHT = re.compile(r"[T ](0?0:00(:00(\.0+)?)?|12:00(:00)? ?AM)$")
+_EPOCH = re.compile(r"1\d{9}(\d{3})?\b")
 _WORDS_OF_THEIR_OWN = frozenset({"publisher", "marker", "test"})
 
 
@@ -102,7 +103,9 @@ def _is_date(value: object) -> bool:
     try:
         end_of(value)
     except InputError:
-        return bool(isinstance(value, str) and _NUMERIC_DATE.match(value))
+        return isinstance(value, str | int | float) and bool(
+            _NUMERIC_DATE.match(str(value)) or _EPOCH.match(str(value))
+        )
     return True
 
 

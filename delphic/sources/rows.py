@@ -16,6 +16,7 @@ from delphic.sources.cells import TOO_DEEP, parse_json
 
 T = TypeVar("T")
 _HEADER_LINES = 50
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,9 +30,11 @@ class Row:
 
     @classmethod
     def of(cls, unit: str, number: int, value: object) -> "Row":
-        if isinstance(value, Mapping):
-            return cls(unit, number, value)
-        return cls(unit, number, fault=f"expected an object with named fields, not {type(value).__name__}")
+        if not isinstance(value, Mapping):
+            return cls(unit, number, fault=f"expected an object with named fields, not {type(value).__name__}")
+        if len(value) > limits.MAX_COLUMNS:
+            return cls(unit, number, fault=f"more than {limits.MAX_COLUMNS:,} fields")
+        return cls(unit, number, value)
 
     @property
     def place(self) -> str:
@@ -76,25 +79,24 @@ def read_bytes(path: Path, limit: int = limits.MAX_FILE_BYTES) -> bytes:
 
 
 def decode(data: bytes, path: Path) -> str:
+    """The text of a file, with plain line ends."""
     from charset_normalizer import from_bytes
 
-    text = from_bytes(data, threshold=1, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"]).best()
+    # Other code pages are left out, and UTF-8 wins if it fits, because guesses on a short file garble it silently.
+    readings = from_bytes(data, threshold=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+    text = max(readings, key=lambda reading: reading.encoding == "utf_8", default=None)
     if text is None or "\0" in str(text):
-        raise InputError(f"{path}: is not text in a known encoding. Save it as UTF-8 text, CSV or JSON.")
+        raise InputError(f"{path}: holds NUL bytes or an unknown encoding. Save it as UTF-8 text, CSV or JSON.")
     return str(text).lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_rows(path: Path, keys: Collection[str], *, allow_empty: bool = False) -> list[Row]:
     """The rows of a file, whose kind is told from its content. Every record is expected to have one of `keys`."""
     data = read_bytes(path)
-    if data.startswith(b"PAR1"):
-        rows = _parquet_rows(data)
-    else:
-        text = decode(data, path)
-        is_json = re.match(r'\s*(\{|\[\s*[\[\]{"])', text) or (
-            path.suffix.lower() in (".json", ".jsonl") and "{" in text
-        )
-        rows = _json_rows(text, keys) if is_json else _table_rows(text, keys)
+    rows = (
+        _parquet_rows(data) if data.startswith(b"PAR1") else _text_rows(decode(data, path), path.suffix.lower(), keys)
+    )
+    del data
     try:
         found = list(islice(rows, limits.MAX_ROWS + 1))
     except InputError as error:
@@ -110,6 +112,14 @@ def numbered(values: Iterable[object]) -> Iterator[Row]:
     return (Row.of("row", number, value) for number, value in enumerate(values, 1))
 
 
+def _text_rows(text: str, suffix: str, keys: Collection[str]) -> Iterator[Row]:
+    # Counted before parsing, since a file of tiny values takes tens of times its size in memory.
+    if sum(map(text.count, ",;|\t\n[{")) > limits.MAX_VALUES:
+        raise InputError(f"has more than {limits.MAX_VALUES:,} separators and brackets. Split it.")
+    is_json = re.match(r'\s*(\{|\[\s*[\[\]{"])', text) or (suffix in (".json", ".jsonl") and "{" in text)
+    yield from _json_rows(text, keys) if is_json else _table_rows(text, keys)
+
+
 def _json_rows(text: str, keys: Collection[str]) -> Iterator[Row]:
     try:
         root = parse_json(text)
@@ -123,7 +133,7 @@ def _json_rows(text: str, keys: Collection[str]) -> Iterator[Row]:
 
 
 def _json_lines(text: str) -> Iterator[Row]:
-    for number, line in enumerate(io.StringIO(text), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
                 yield Row.of("line", number, parse_json(line.strip()))
@@ -142,7 +152,7 @@ def _unwrapped(root: Any, keys: Collection[str]) -> Iterable[object]:
     if not isinstance(root, dict) or set(map(compact, keys)) & set(map(compact, root)):
         return [root]
     lists = [name for name, value in root.items() if isinstance(value, list) and all(type(v) is dict for v in value)]
-    if len(lists) != 1 or len(root) > limits.MAX_COLUMNS:
+    if len(lists) != 1 or len(root) * len(root[lists[0]]) > limits.MAX_VALUES:
         return [root]
     shared = {name: value for name, value in root.items() if name not in (*lists, "id", "title", "description")}
     return (shared | record for record in root[lists[0]])
@@ -151,12 +161,12 @@ def _unwrapped(root: Any, keys: Collection[str]) -> Iterable[object]:
 def _table_rows(text: str, keys: Collection[str]) -> Iterator[Row]:
     if not text.strip():
         return
-    lines = io.StringIO(text)
-    top = list(islice(lines, _HEADER_LINES))
+    lines = text.split("\n")
     csv.field_size_limit(limits.MAX_FILE_BYTES)
-    start, separator, header = _find_header(top, keys)
-    lines.seek(sum(map(len, top[:start])))
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    start, separator, header = _find_header(lines[:_HEADER_LINES], keys)
+    reader = csv.reader(
+        (f"{line}\n" for line in lines[start:]), delimiter=separator, skipinitialspace=True, strict=True
+    )
     while True:
         number = start + reader.line_num + 1
         try:
@@ -204,9 +214,14 @@ def _parquet_rows(data: bytes) -> Iterator[Row]:
         raise InputError("reading Parquet needs one more package: pip install pyarrow") from None
     try:
         file = parquet.ParquetFile(io.BytesIO(data))
-        groups = map(file.metadata.row_group, range(file.num_row_groups))
-        if sum(group.total_byte_size for group in groups) > limits.MAX_FILE_BYTES:
-            raise InputError(f"unpacks to more than {limits.MAX_FILE_BYTES // 2**20} MB")
-        yield from numbered(record for batch in file.iter_batches(1000) for record in batch.to_pylist())
+        records: list[object] = []
+        size = sum(file.metadata.row_group(index).total_byte_size for index in range(file.num_row_groups))
+        batches = file.iter_batches(16)
+        while size <= limits.MAX_FILE_BYTES and len(records) <= limits.MAX_ROWS and (batch := next(batches, None)):
+            size += batch.nbytes
+            records += batch.to_pylist()
     except (ArrowException, OSError, ValueError, OverflowError) as error:
         raise InputError(f"not a readable Parquet file: {error}") from None
+    if size > limits.MAX_FILE_BYTES:
+        raise InputError(f"unpacks to more than {limits.MAX_FILE_BYTES // 2**20} MB. Split it.")
+    yield from numbered(records)
