@@ -31,7 +31,11 @@ WIDTHS = {
     # Luck that several outcomes share. Fitting it keeps one stormy day from passing for fifty independent cases.
     "event": 0.7,
     "day": 0.5,
+    "drift": 0.5,
+    "series drift": 0.7,
 }
+_DRIFT_DAYS = 30
+_DRIFT_MONTHS = 13
 
 # Yes or no, perhaps at several dates; one of several labels; any number of several labels.
 Form = Literal["whether", "which", "which ones"]
@@ -91,8 +95,16 @@ class Profile:
         }
 
     def luck(self, event: Hashable = None, day: date | None = None) -> Traits:
-        """What an outcome shares with others of its event and its day. For a new question, neither is on record."""
-        return {} if self.form == "which" else {("event", self.family, event): 1, ("day", self.family, day): 1}
+        """What an outcome settled on `day` shares with others by chance. A new question's luck is not on record."""
+        if self.form == "which":
+            return {}
+        traits: Traits = {("event", self.family, event): 1, ("day", self.family, day): 1}
+        # Outcomes that were open through the same months rode the same rally or slump.
+        months = _months_open(self.asked_on or day, day) if day else {0: 1.0}
+        for month, share in months.items():
+            traits["drift", self.family, month] = share
+            traits["series drift", self.family, (self.series, month)] = share
+        return traits
 
     def _timing(self, due: date | None) -> Traits:
         if due is None or self.asked_on is None:
@@ -123,6 +135,18 @@ def completed(rates: Probabilities, question: Question) -> Probabilities:
     rest = 1 - sum(rates.values())
     whole = {label: rates.get(label, rest) for label in question.outcomes}
     return normalised(whole) if question.exclusive else whole
+
+
+def _months_open(start: date, end: date) -> dict[int, float]:
+    """The days of each month from `start` to `end`, scaled to a vector of length 1."""
+    last = end.toordinal()
+    first = max(start.toordinal(), last - _DRIFT_DAYS * _DRIFT_MONTHS)
+    days = {
+        month: min(last + 1, (month + 1) * _DRIFT_DAYS) - max(first, month * _DRIFT_DAYS)
+        for month in range(first // _DRIFT_DAYS, last // _DRIFT_DAYS + 1)
+    }
+    length = math.hypot(*days.values()) or 1
+    return {month: count / length for month, count in days.items()}
 
 
 def _as_date(label: str) -> date | None:

@@ -24,13 +24,15 @@ _COLD_EMBEDDED = {"prior": 0.02, "price": 0.005}
 _COLD_LEAN = 0.1
 # How far each adjustment of a weight is expected to go.
 _WIDTHS = {
-    "anchor": 0.05,
+    "price": 0.05,
     "prior": 0.05,
     "panel": 0.15,
     "lean": 0.1,
     "disagreement": 0.2,
     "category": 0.07,
     "subcategory": 0.07,
+    # Luck that the outcomes of one day share, which must not pass for skill or its lack.
+    "day": 0.3,
 }
 # A panel's 0 or 1 is taken as this far from certain.
 _PANEL_DOUBT = 0.01
@@ -44,9 +46,9 @@ class Weights:
 
     def __init__(self, settled: list[Settled], setup: str, *, embedded: bool) -> None:
         self._embedded = embedded
-        trials = [(case.question, case.trials[setup]) for case in settled if setup in case.trials]
+        trials = [case for case in settled if setup in case.trials]
         self._record_size = len(trials)
-        samples = [self._sample(question, trial) for question, trial in trials]
+        samples = [self._sample(case, case.trials[setup]) for case in trials]
         self._regression = Regression(samples if not embedded or _shows_skill(samples) else [], _WIDTHS, firmness=3)
 
     def blend(self, question: Question, opinions: Opinions) -> tuple[Probabilities, Blend]:
@@ -75,8 +77,10 @@ class Weights:
 
     def _pulls(self, question: Question, opinions: Opinions, anchor: Name) -> dict[Name, tuple[float, Traits]]:
         """Each ingredient's cold start, and the traits that adjust it. The anchor's is the sum of all weights."""
-        pulls: dict[Name, tuple[float, Traits]] = {"prior": (0.0, {("prior", anchor, ""): 1})}
-        pulls[anchor] = 1.0, {("anchor", anchor, ""): 1}
+        # The prior is not recalibrated: it is refitted as the record grows, so its old errors say little of it now.
+        pulls: dict[Name, tuple[float, Traits]] = {"prior": (1.0, {})}
+        if anchor == "price":
+            pulls = {"prior": (0.0, {("prior", anchor, ""): 1}), "price": (1.0, {("price", anchor, ""): 1})}
         if opinions.panel:
             cold = (_COLD_EMBEDDED if self._embedded else _COLD_HOSTED)[anchor]
             traits: Traits = {("panel", anchor, ""): 1, ("disagreement", anchor, ""): opinions.disagreement}
@@ -90,14 +94,15 @@ class Weights:
             pulls["panel"] = cold, traits
         return pulls
 
-    def _sample(self, question: Question, trial: Trial) -> Sample:
-        opinions = trial.opinions
+    def _sample(self, case: Settled, trial: Trial) -> Sample:
+        question, opinions = case.question, trial.opinions
         labels = [label for label in question.scored_outcomes if label in trial.happened]
         rows = []
         for label in labels:
             anchor, log_odds = _anchor(opinions, label), _log_odds(question, opinions, label)
             offset = 0.0
-            adjustments: Traits = {}
+            day = case.resolution.results[label].known_at.date()
+            adjustments: Traits = {("day", question.source, day): 1}
             for name, (cold, traits) in self._pulls(question, opinions, anchor).items():
                 pull = log_odds[name] - (0 if name == anchor else log_odds[anchor])
                 offset += cold * pull
