@@ -1,1 +1,5 @@
-"""Stored results as one self-contained HTML page."""
+"""Stored results as one HTML file that works offline, or as a table."""
+
+from delphic.report.writing import write_report
+
+__all__ = ["write_report"]

@@ -1,0 +1,70 @@
+"""The report of the live ledger: what is open, the record against the market, and spend."""
+
+from collections import defaultdict
+from typing import Any
+
+import orjson
+
+from delphic.forecast import total_usage
+from delphic.live.standing import Position, positions, running_score
+from delphic.nodes.workspace import Workspace
+from delphic.report import charts
+from delphic.report.dossiers import Subject, table_row
+from delphic.report.memory import MemoryView
+from delphic.report.page import Page
+from delphic.scoring import Scored, reliability
+from delphic.tables import Table
+
+
+class LiveView:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._positions = workspace, positions(workspace)
+
+    def tables(self) -> dict[str, Table]:
+        def cell(value: Any) -> Any:
+            return orjson.dumps(value).decode() if isinstance(value, dict) else value
+
+        rows = [{name: cell(value) for name, value in one.flat().items()} for one in self._positions]
+        return {"questions": Table(rows)}
+
+    def page(self) -> Page:
+        ledger = self._workspace.ledger
+        scored = [one for one in reversed(self._positions) if one.score and not one.late]
+        # With prices, both lines cover the same questions.
+        compared = [one for one in scored if one.market] or scored
+        lines: dict[str, list[tuple[Position, Scored]]] = {
+            "Delphic": [(one, one.score) for one in compared if one.score],
+            "Market": [(one, one.market) for one in compared if one.market],
+        }
+        spend = ledger.spend()
+        variables = {
+            "score": running_score(self._positions),
+            "total": len(self._positions),
+            "over_time": charts.running_brier_chart(
+                {name: [(one.as_of, score.brier, 1) for one, score in line] for name, line in lines.items()}
+            ),
+            "reliability": charts.reliability_chart(
+                {"Delphic": reliability([pair for one in scored if one.score for pair in one.score.pairs])}
+            ),
+            "spend": spend,
+            "spent": total_usage(spend.values()),
+        }
+        rows, memories = list(map(_table_row, self._positions)), [MemoryView.of(self._workspace)]
+        return Page("live.html", "Live ledger", variables, ledger, self._subjects(), rows, memories)
+
+    def _subjects(self) -> list[Subject]:
+        """Open questions first, since the last may not fit in the page."""
+        keys = defaultdict(list)
+        for one in self._workspace.ledger.answered(arm=self._workspace.arm):
+            keys[one.question_key].append(one.key)
+        ordered = sorted(self._positions, key=lambda one: one.status != "open")
+        return [Subject(one.question, keys[one.question.key] or [one.key]) for one in ordered]
+
+
+def _table_row(one: Position) -> dict[str, Any]:
+    return table_row(one.question, one.key, one.probabilities, one.score, one.market) | {
+        "day": one.as_of.date().isoformat(),
+        "topic": " · ".join(filter(None, (one.question.source, one.late and "made after the outcome was known"))),
+        "status": one.status,
+        "outcome": one.outcome,
+    }

@@ -1,0 +1,62 @@
+"""The report of one question: why this forecast."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from delphic.backtest.folder import RunFolder
+from delphic.errors import InputError
+from delphic.ledger import Entry, Ledger
+from delphic.nodes.workspace import Workspace
+from delphic.report.dossiers import Subject
+from delphic.report.page import Page
+from delphic.tables import Table
+
+
+@dataclass(frozen=True)
+class ForecastView:
+    """The page opens on `shown`, and offers the other `attempts`: earlier ones, or those of other arms."""
+
+    ledger: Ledger
+    attempts: list[Entry]
+    shown: Entry
+
+    @classmethod
+    def live(cls, name: str) -> "ForecastView":
+        ledger = Workspace.current().ledger
+        unknown = f"{name!r} is neither a folder nor a question that was forecast. `delphic history` lists those."
+        attempts = _attempts(ledger, name, unknown)
+        return cls(ledger, attempts, _chosen(attempts[::-1], name))
+
+    @classmethod
+    def of_run(cls, path: Path, name: str) -> "ForecastView":
+        folder = RunFolder.open(path)
+        attempts, arms = _attempts(folder.ledger, name, f"{path} has no forecast of {name!r}."), folder.plan["arms"]
+        attempts.sort(key=lambda entry: arms.index(entry.arm))
+        return cls(folder.ledger, attempts, _chosen(attempts, name))
+
+    def tables(self) -> dict[str, Table]:
+        if not self.shown.forecast:
+            raise InputError(f"That forecast failed, so it has no table: {self.shown.error}")
+        return {"outcomes": Table(self.shown.forecast.outcome_rows())}
+
+    def page(self) -> Page:
+        question = self.shown.question
+        subject = Subject(question, [entry.key for entry in self.attempts])
+        return Page("single.html", question.question, {"entry": self.shown}, self.ledger, [subject])
+
+
+def _attempts(ledger: Ledger, name: str, unknown: str) -> list[Entry]:
+    """Every attempt at the question that goes by this id, this key, or this key of a forecast."""
+    named = [entry for column in ("key", "question_key", "question_id") for entry in ledger.entries(**{column: name})]
+    questions = {entry.question.key: entry.question for entry in named}
+    if not questions:
+        raise InputError(unknown)
+    if len(questions) > 1:
+        choices = "; ".join(f"{key} ({one.question[:60]})" for key, one in list(questions.items())[:5])
+        raise InputError(f"Several questions have the id {name!r}. Name one by its key: {choices}")
+    return list(ledger.entries(question_key=named[0].question.key))
+
+
+def _chosen(attempts: list[Entry], name: str) -> Entry:
+    """The one that was named, else the first that gave a forecast."""
+    return min(attempts, key=lambda entry: (entry.key != name, not entry.forecast))
