@@ -123,6 +123,14 @@ def test_a_leaf_id_is_two_snake_case_names(bad):
         ("Will Oracle dip to $150 in May?", "markets/price_touch"),
         ('Will Oracle say "Cloud" on its earnings call?', "speech/word_mention"),
         ("Who will win the Kenyan presidential election?", "politics/election_winner"),
+        ("Will Hülkenberg take pole for the Miami Grand Prix?", "sports/race_result"),
+        ("Will Bottas set the fastest lap in the Spanish Grand Prix?", "sports/race_result"),
+        ("Will Everton finish sixth in the standings?", "sports/season_standing"),
+        ("Will Everton win the FA Cup?", "sports/tournament_winner"),
+        ("Will Norway ban fireworks before 2030?", "politics/policy_change"),
+        ("Will the harbour ferry carry paying passengers before 1 July 2029?", "general/deadline_event"),
+        ("Will the new library open by May?", "general/deadline_event"),
+        ("Will the violin fetch more than $2 million?", "general/statistic_level"),
     ],
 )
 def test_questions_are_filed_by_form(seed, text, leaf):
@@ -151,8 +159,11 @@ def test_the_day_does_not_move_a_match(seed):
 
 
 def test_a_new_leaf_draws_its_questions(seed):
-    match = Taxonomy([*seed_leaves(), LOTTERY]).match(Question(question="Will anyone win the EuroMillions jackpot?"))
-    assert match.ranked[0] == LOTTERY.id
+    grown = Taxonomy([*seed_leaves(), LOTTERY])
+    plain = grown.match(Question(question="Will the Super Bowl coin toss be tails?"))
+    assert plain.clear and plain.ranked[0] == LOTTERY.id
+    worded_like_a_tournament = grown.match(Question(question="Will anyone win the EuroMillions jackpot?"))
+    assert not worded_like_a_tournament.clear and LOTTERY.id in worded_like_a_tournament.ranked[:2]
 
 
 def test_neighbours_are_near_and_siblings_come_first(seed):

@@ -10,23 +10,24 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import pairwise
-from pathlib import Path
 from typing import NamedTuple
-from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from delphic import home
+from delphic.errors import StorageError
 from delphic.fingerprint import fingerprint
 from delphic.memory.embedder import MAX_CHARS, SIGNATURE, WIDTH, Vectors, embed
 from delphic.question import Question
+from delphic.saving import replacing
 
 # Chosen on questions apart from those that benchmarks/classification.py scores.
 WORDING_WEIGHT = 0.6
-CLEAR_SIMILARITY = 0.45
-CLEAR_MARGIN = 0.07
+LONE_TERM_WEIGHT = 0.5  # A term that one example alone uses is often a name, which says nothing about the form.
+CLEAR_SIMILARITY = 0.5
+CLEAR_MARGIN = 0.11
 NEIGHBOUR_SIMILARITY = 0.7
 SIBLING_SIMILARITY = 0.55
 DUPLICATE_SIMILARITY = 0.7
@@ -82,8 +83,11 @@ class Taxonomy:
         text = _form_of(question.question)
         [vector] = embed([text])
         index = self._index()
-        by_example = _cosines(index.examples, vector) + WORDING_WEIGHT * index.wording.overlaps(text)
-        scores = (_cosines(index.centres, vector) + np.maximum.reduceat(by_example, index.starts)) / 2
+        overlaps = index.wording.overlaps(text)
+        leaf_overlaps = np.add.reduceat(overlaps, index.starts) / index.wording.leaf_lengths
+        by_leaf = _cosines(index.centres, vector) + WORDING_WEIGHT * leaf_overlaps
+        by_example = _cosines(index.examples, vector) + WORDING_WEIGHT * overlaps
+        scores = (by_leaf + np.maximum.reduceat(by_example, index.starts)) / 2
         ranking = self._rank(scores)
         best, second, *_ = *ranking.values(), 0.0
         return Match(list(ranking), min(best, 1.0), best >= CLEAR_SIMILARITY and best - second >= CLEAR_MARGIN)
@@ -146,9 +150,16 @@ class _Wording:
                 self._rows_with[term].append(row)
         self._weights = {
             term: math.log((2 + len(texts_by_leaf)) / (1 + len({rows[row][0] for row in found}))) ** 2
+            * (LONE_TERM_WEIGHT if len(found) == 1 else 1)
             for term, found in self._rows_with.items()
         }
         self._lengths = np.array([self._length(terms) for _, terms in rows])
+        sums: list[defaultdict[str, float]] = [defaultdict(float) for _ in texts_by_leaf]
+        for (leaf, terms), length in zip(rows, self._lengths.tolist(), strict=True):
+            for term in terms:
+                sums[leaf][term] += math.sqrt(self._weights[term]) / length
+        # The length of the sum of a leaf's texts: dividing by it gives a leaf no credit for having many.
+        self.leaf_lengths = np.array([math.hypot(*total.values()) or 1.0 for total in sums])
 
     def overlaps(self, text: str) -> NDArray[np.float64]:
         """The cosine with each example, where a term counts for more the fewer leaves use it."""
@@ -198,16 +209,6 @@ def _vectors(leaf: Leaf) -> Vectors:
         if np.allclose(np.einsum("ij,ij->i", stored, stored), 1, atol=1e-5):
             return stored
     vectors = embed(texts)
-    with suppress(OSError):
-        _write_whole(path, vectors.tobytes())
+    with suppress(StorageError), replacing(path) as file:
+        file.write(vectors.tobytes())
     return vectors
-
-
-def _write_whole(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{uuid4().hex}")
-    try:
-        draft.write_bytes(content)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
