@@ -6,12 +6,16 @@ from collections.abc import Hashable
 from datetime import date, datetime
 
 from delphic import moments
+from delphic.fingerprint import fingerprint
 from delphic.forecast import BaseRate, Precedent
 from delphic.memory.track.history import Settled
 from delphic.memory.track.regression import Regression, Row, Sample, short_of_certain
 from delphic.memory.track.traits import WIDTHS, Profile, completed, form_of
-from delphic.memory.track.wording import Neighbours, Phrasebook, Words, words_of
+from delphic.memory.track.wording import Neighbours, Phrasebook, words_of
 from delphic.question import Question
+
+# What was asked, and the day that it settled.
+_Event = tuple[str, date]
 
 _PRECEDENTS = 5
 _PRECEDENT_CHARS = 300
@@ -29,6 +33,8 @@ class ReferenceClasses:
         self._neighbours = Neighbours(wordings)
         self._phrasebook = Phrasebook(wordings)
         self._kin = {words: self._phrasebook.kin(words) for words in set(wordings)}
+        sourced = (case.question for case in self._cases if case.question.source)
+        self._sources = {self._kin[words_of(question.question)][0]: question.source for question in sourced}
         profiles = [self._profile(case.question, case.asked_at, case.subcategory) for case in settled]
         self._regression = Regression(map(_sample, settled, profiles, events), WIDTHS, firmness=1)
         self._sizes = self._effective_sizes(dict(zip(events, profiles, strict=True)))
@@ -39,7 +45,7 @@ class ReferenceClasses:
         rates = {}
         for label, traits in profile.outcome_traits().items():
             shift, variance = self._regression.effect(traits)
-            # Averaging over what is not on record draws the rate towards even chances (the probit approximation).
+            # Averaging over what the record leaves open draws the rate towards even chances (the probit approximation).
             damping = math.sqrt(1 + math.pi / 8 * (shared_variance + variance))
             rates[label] = short_of_certain(_even_odds(profile) + (shared_shift + shift) / damping)
         return BaseRate(
@@ -51,15 +57,13 @@ class ReferenceClasses:
     def _profile(self, question: Question, asked_at: datetime | None, subcategory: str | None) -> Profile:
         words, form = words_of(question.question), form_of(question)
         phrase, template = self._kin.get(words) or self._phrasebook.kin(words)
-        family = form, phrase or question.source
+        # A question that names no source or series takes them from those that are worded like it.
+        source = question.source or (phrase and self._sources.get(phrase, ""))
+        series = _stated_series(question) or self._series.get(words) or words
         asked_on = asked_at.date() if asked_at else None
-        return Profile(question, asked_on, subcategory, words, form, family, template, self._series_of(question, words))
+        return Profile(question, asked_on, subcategory, words, form, source, (form, phrase or source), template, series)
 
-    def _series_of(self, question: Question, words: Words) -> Hashable:
-        """A question that names no series joins the one that has its wording."""
-        return _stated_series(question) or self._series.get(words) or words
-
-    def _effective_sizes(self, events: dict[tuple[Hashable, date], Profile]) -> dict[tuple[Hashable, str], float]:
+    def _effective_sizes(self, events: dict[_Event, Profile]) -> dict[tuple[Hashable, str], float]:
         """Events by template. Those of one day count for less, the more that days have moved the family together."""
         sizes: dict[tuple[Hashable, str], float] = defaultdict(float)
         days = Counter((profile.family, profile.template, day) for (_, day), profile in events.items())
@@ -73,9 +77,9 @@ def _stated_series(question: Question) -> Hashable:
     return question.series and (question.source, question.series)
 
 
-def _event(case: Settled) -> tuple[Hashable, date]:
+def _event(case: Settled) -> _Event:
     question = case.question
-    return (_stated_series(question) or question.question, question.outcomes), _settled_on(case)
+    return fingerprint(_stated_series(question) or question.question, sorted(question.outcomes)), _settled_on(case)
 
 
 def _settled_on(case: Settled) -> date:
@@ -86,7 +90,7 @@ def _even_odds(profile: Profile) -> float:
     return -math.log(len(profile.question.outcomes) - 1) if profile.form == "which" else 0.0
 
 
-def _sample(case: Settled, profile: Profile, event: Hashable) -> Sample:
+def _sample(case: Settled, profile: Profile, event: _Event) -> Sample:
     # The two rows of a pair such as Over and Under say the same thing.
     weight = 0.5 if profile.form == "which" and case.question.is_binary else 1.0
     rows = [

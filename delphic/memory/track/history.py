@@ -11,7 +11,7 @@ from delphic.question import Probabilities, Question
 from delphic.resolution import Resolution
 
 # Only this many of the latest resolved questions are read, which bounds the time and memory of a fit.
-WINDOW = 20_000
+WINDOW = 10_000
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,30 +48,35 @@ class Regression:
 
     def __init__(self, samples: Iterable[Sample], widths: Mapping[str, float], *, firmness: float) -> None:
         self._widths = widths
-        self._coefficients: dict[Trait, float] = {}
+        self._estimates: dict[Trait, tuple[float, float]] = {}
         self._variances: dict[tuple[str, Hashable], float] = {}
+        self._spreads: dict[tuple[str, Hashable], float] = {}
         traits, problem = _tabulate(samples)
         if problem:
             groups: dict[tuple[str, Hashable], int] = {}
             group_of = np.array([groups.setdefault(trait[:2], len(groups)) for trait in traits])
             stated = np.array([widths[kind] ** 2 for kind, _ in groups])
-            coefficients, variances = problem.fit(group_of, stated, firmness)
-            self._coefficients = dict(zip(traits, coefficients.tolist(), strict=True))
+            coefficients, doubts, variances = problem.fit(group_of, stated, firmness)
+            estimates = zip(coefficients.tolist(), doubts.tolist(), strict=True)
+            self._estimates = dict(zip(traits, estimates, strict=True))
             self._variances = dict(zip(groups, variances.tolist(), strict=True))
+            # A new level is taken to vary as the fitted ones do. The prior's full width would be counted twice, since
+            # the other coefficients were fitted beside shrunken ones.
+            spreads = (np.bincount(group_of, coefficients**2) + variances) / (np.bincount(group_of) + 1)
+            self._spreads = dict(zip(groups, spreads.tolist(), strict=True))
 
     def effect(self, traits: Traits) -> tuple[float, float]:
-        """The shift in log odds from the traits on record, and the variance left by those never seen."""
+        """The shift in log odds from these traits, and its variance."""
         shift = variance = 0.0
         for trait, value in traits.items():
-            coefficient = self._coefficients.get(trait)
-            if coefficient is None:
-                variance += value * value * self.variance(trait[0], trait[1])
-            else:
-                shift += value * coefficient
+            mean, doubt = self._estimates.get(trait) or (0, self._spreads.get(trait[:2], self._widths[trait[0]] ** 2))
+            shift += value * mean
+            variance += value * value * doubt
         return shift, variance
 
     def variance(self, kind: str, group: Hashable) -> float:
-        return self._variances.get((kind, group)) or self._widths[kind] ** 2
+        """The prior variance, as learned."""
+        return self._variances.get((kind, group), self._widths[kind] ** 2)
 
 
 def short_of_certain(log_odds: float) -> float:
@@ -86,8 +91,11 @@ class _Problem:
     offset: Array
     weight: Array
 
-    def fit(self, group_of: NDArray[np.intp], stated: Array, firmness: float) -> tuple[Array, Array]:
-        """Newton steps on the coefficients, each followed by an update of the prior variances."""
+    def fit(self, group_of: NDArray[np.intp], stated: Array, firmness: float) -> tuple[Array, Array, Array]:
+        """The coefficients, the variance of each given the others, and the prior variance of each group.
+
+        Newton steps on the coefficients alternate with updates of the prior variances.
+        """
         squares = self.design.power(2).T
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, len(group_of)))
         coefficients, variances = np.zeros(len(group_of)), stated
@@ -107,7 +115,8 @@ class _Problem:
                 determined = estimate.clip(0, np.bincount(group_of, 1 - precision / diagonal))
                 spread = np.bincount(group_of, coefficients**2) + firmness * stated
                 variances = np.minimum(spread / (determined + firmness), _MAX_WIDTH**2)
-        return coefficients, variances
+        # Taken at even chances: near 0 or 1 the curvature vanishes, and a long unbroken run would look doubtful.
+        return coefficients, 1 / (squares @ self.weight / 4 + precision), variances
 
     def _solve(self, targets: Array, curvature: Array, precision: Array, diagonal: Array) -> Array:
         """Divide each row of `targets` by the Hessian, by preconditioned conjugate gradients."""

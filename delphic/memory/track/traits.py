@@ -31,7 +31,7 @@ WIDTHS = {
     # Luck that several outcomes share. Fitting it keeps one stormy day from passing for fifty independent cases.
     "event": 0.7,
     "day": 0.5,
-    "drift": 0.5,
+    "drift": 0.7,
     "series drift": 0.7,
 }
 _DRIFT_DAYS = 30
@@ -50,6 +50,7 @@ class Profile:
     subcategory: str | None
     words: Words
     form: Form
+    source: str
     family: Hashable
     template: str
     series: Hashable
@@ -65,8 +66,8 @@ class Profile:
         }
         if self.template:
             traits["template", family, self.template] = 1
-        if question.source:
-            traits["source", self.form, question.source] = 1
+        if self.source:
+            traits["source", self.form, self.source] = 1
         if self.subcategory:
             traits["category", self.form, self.subcategory.partition("/")[0]] = 1
             traits["subcategory", self.form, self.subcategory] = 1

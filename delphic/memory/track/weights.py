@@ -49,7 +49,7 @@ class Weights:
         trials = [case for case in settled if setup in case.trials]
         self._record_size = len(trials)
         samples = [self._sample(case, case.trials[setup]) for case in trials]
-        self._regression = Regression(samples if not embedded or _shows_skill(samples) else [], _WIDTHS, firmness=3)
+        self._regression = Regression(samples if not embedded or _shows_skill(samples) else [], _WIDTHS, firmness=6)
 
     def blend(self, question: Question, opinions: Opinions) -> tuple[Probabilities, Blend]:
         anchors = {label: _anchor(opinions, label) for label in question.outcomes}

@@ -3,8 +3,9 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
+from itertools import groupby
 
 import numpy as np
 
@@ -17,8 +18,10 @@ _WORD = re.compile(r"[^\W\u3040-\u9fff]+|[\u3040-\u9fff]")
 _NUMBER = re.compile(r"\d+(?:[-.,:/]\d+)*")
 _MAX_WORDS = 60
 _PHRASE_WORDS = 6
+_MIN_PHRASE_WORDS = 4
+_BLANK = "*"
 _MIN_FAMILY = 5
-# A phrase is part of a template if this share of the family has it. Rarer ones are the blanks that were filled in.
+# A phrase is part of a template if this share of the family has it. Rarer ones name the particular case.
 _TEMPLATE_SHARE = 0.1
 _MIN_SIMILARITY = 0.25
 _SEARCH_WORDS = 16
@@ -33,19 +36,29 @@ def words_of(text: str) -> Words:
 class Phrasebook:
     """Finds mass-produced questions by the phrases that they share."""
 
-    def __init__(self, wordings: Iterable[Words]) -> None:
+    def __init__(self, wordings: Sequence[Words]) -> None:
+        uses = Counter(word for words in wordings for word in set(words))
+        self._common = {word for word, count in uses.items() if count >= _MIN_FAMILY}
         self._counts: Counter[str] = Counter()
         for words, times in Counter(wordings).items():
-            self._counts.update(_phrases(words) * times)
+            self._counts.update(self._phrases(words) * times)
 
     def kin(self, words: Words) -> tuple[str, str]:
         """Its family, named by its commonest phrase, and its template within that. Both are empty for a one-off."""
-        counted = [(self._counts.get(phrase, 0), phrase) for phrase in _phrases(words)]
-        most, family = max(counted)
+        counted = [(self._counts.get(phrase, 0), phrase) for phrase in self._phrases(words)]
+        most, family = max(counted, default=(0, ""))
         if most < _MIN_FAMILY:
             return "", ""
         least = max(_MIN_FAMILY, _TEMPLATE_SHARE * most)
         return family, "|".join(phrase for count, phrase in counted if count >= least)
+
+    def _phrases(self, words: Words) -> list[str]:
+        """Runs of words, with a blank in place of each stretch of rare ones."""
+        skeleton: list[str] = []
+        for is_common, stretch in groupby(words, self._common.__contains__):
+            skeleton += stretch if is_common else [_BLANK]
+        runs = (skeleton[start : start + _PHRASE_WORDS] for start in range(max(1, len(skeleton) - _PHRASE_WORDS + 1)))
+        return list(dict.fromkeys(" ".join(run) for run in runs if len(run) - run.count(_BLANK) >= _MIN_PHRASE_WORDS))
 
 
 class Neighbours:
@@ -81,8 +94,3 @@ class Neighbours:
 
     def _rarity(self, word: str) -> float:
         return math.log(1 + self._size / len(self._holders.get(word, [0])))
-
-
-def _phrases(words: Words) -> list[str]:
-    starts = range(max(1, len(words) - _PHRASE_WORDS + 1))
-    return list(dict.fromkeys(" ".join(words[start : start + _PHRASE_WORDS]) for start in starts))
