@@ -10,8 +10,9 @@ from delphic.report.spelling import counted
 Json = dict[str, Any]
 
 _DAYS = {"format": "day"}
-# A running mean swings wildly at first, and would set the scale for all that follows.
+# A running mean swings wildly at first, so a long line starts once it covers this share of its questions.
 _WARM_UP_SHARE = 0.08
+_LONG_LINE = 20
 
 
 def reliability_chart(bins_by_name: Mapping[str, list[Json]]) -> Json | None:
@@ -79,7 +80,7 @@ def _running(by_day: Mapping[datetime, tuple[float, int]]) -> list[Json]:
     points, total, known = [], 0.0, 0
     for day, (added, count) in by_day.items():
         total, known = total + added, known + count
-        if known >= _WARM_UP_SHARE * everything:
+        if len(by_day) < _LONG_LINE or known >= _WARM_UP_SHARE * everything:
             note = f"{added / count:.4f} on its own {counted(count, 'question')}"
             points.append({"x": day.timestamp() * 1000, "y": total / known, "note": note})
     return points

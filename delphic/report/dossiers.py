@@ -15,7 +15,7 @@ from delphic.scoring import Scored
 Json = dict[str, Any]
 
 # Opening a forecast unpacks one chunk, which holds about this many.
-_FORECASTS_IN_A_CHUNK = 32
+_FORECASTS_IN_A_CHUNK = 64
 _CHUNK_MARKUP_BYTES = 100
 # A document may be a book. What the agents read of it is whole in the prompts.
 DOCUMENT_CHARS = 4000
@@ -58,7 +58,7 @@ def table_row(
     }
     if probabilities:
         label = max(question.scored_outcomes, key=probabilities.__getitem__)
-        row |= {"label": label, "chance": probabilities[label]}
+        row |= {"label": label, "chance": probabilities[label], "price": (question.market or {}).get(label)}
     return {name: round(value, 5) if isinstance(value, float) else value for name, value in row.items()}
 
 
@@ -71,9 +71,12 @@ def handoffs(forecast: Forecast, calls: Mapping[str, Call]) -> list[Json]:
     untold = {source["id"] for source in forecast["sources"] if source["agent"]}
 
     def heard(speaker: Turn, listener: Turn) -> bool:
+        words, prompt = (
+            speaker["rationale"].strip(),
+            prompts.get(f"agent {listener['agent']}, round {listener['round']}"),
+        )
         # A prompt may have escaped a "<".
-        words = max(speaker["rationale"].split("<"), key=len).strip()
-        return bool(words) and words in prompts.get(f"agent {listener['agent']}, round {listener['round']}", "")
+        return bool(words and prompt and words.replace("<", "&lt;") in prompt.replace("<", "&lt;"))
 
     found = []
     for turn in sorted(forecast["panel"], key=lambda turn: (turn["round"], turn["agent"])):

@@ -37,7 +37,7 @@ class MemoryView:
     def revisions(self) -> list[Json]:
         """Newest first. One that changed nothing has no version, and one that was imported has no log."""
         logs = {log["version"]: log for log in self.log}
-        revisions = [
+        revisions: list[Json] = [
             {
                 "as_of": version.as_of.isoformat(),
                 "version": version,

@@ -15,7 +15,7 @@ def signed(value: float) -> str:
 
 
 def percent(value: float | None) -> str:
-    return _ABSENT if value is None else f"{value:z.1%}"
+    return _ABSENT if value is None else f"{value:z.1%}".replace("-", "−")
 
 
 def whole(value: int) -> str:
@@ -35,5 +35,9 @@ def worded(name: str) -> str:
     return name.replace("_", " ").replace("/", " › ").capitalize()
 
 
-def listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+def quoted(name: str) -> str:
+    return f"“{name}”"
+
+
+def listed(names: Sequence[str], conjunction: str) -> str:
+    return f" {conjunction} ".join(filter(None, (", ".join(names[:-1]), names[-1])))

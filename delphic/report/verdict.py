@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from delphic.report.spelling import counted, fixed, listed
+from delphic.report.spelling import counted, fixed, listed, quoted
 
 Json = dict[str, Any]
 
@@ -34,13 +34,13 @@ def verdict_of(summary: Json) -> Verdict:
             findings = ["No question was scored in every arm. Each score below stands on its own questions."]
             return Verdict("The arms cannot be compared.", findings, caveats)
         caveats.insert(0, "With one arm there is no paired interval, so these gaps may be chance.")
-        headline = f"{name} scored a Brier of {fixed(arm['brier'])} on {counted(arm['n'], 'question')}."
+        headline = f"{quoted(name)} scored a Brier of {fixed(arm['brier'])} on {counted(arm['n'], 'question')}."
         return Verdict(headline, [_baselines(name, arm)], caveats, name)
 
     # Each arm's own mean may rest on other questions, so only the paired differences can rank them.
     leader = max(arms, key=lambda name: sum(gap["difference"] for gap in _gaps(comparisons, name)))
     gaps = _gaps(comparisons, leader)
-    headline, findings = _compared(leader, gaps)
+    headline, findings = _compared(quoted(leader), gaps)
     if len(gaps) > 1:
         caveats.insert(0, "The leader was picked after scoring, and the intervals are not widened for that.")
     return Verdict(headline, [*findings, _baselines(leader, arms[leader])], caveats, leader, gaps)
@@ -64,26 +64,28 @@ def _compared(leader: str, gaps: list[Json]) -> tuple[str, list[str]]:
     common = f"the {counted(gaps[0]['n'], 'question')} that every arm answered"
     if gaps[0]["low"] is None:
         return "Too little data to rank the arms.", [f"No interval can be drawn from {common}."]
-    beaten = [gap["arm"] for gap in gaps if gap["low"] > 0]
-    close = [gap["arm"] for gap in gaps if gap["low"] <= 0]
+    beaten = [quoted(gap["arm"]) for gap in gaps if gap["low"] > 0]
+    close = [quoted(gap["arm"]) for gap in gaps if gap["low"] <= 0]
     findings = []
     if beaten:
-        findings.append(f"On {common}, {leader} beat {listed(beaten)}: the 95% interval of the gap excludes zero.")
+        findings.append(
+            f"On {common}, {leader} beat {listed(beaten, 'and')}: the 95% interval of the gap excludes zero."
+        )
     if close:
         findings.append(
             f"{'The data does' if beaten else f'On {common}, the data does'} not show that {leader} is better than "
-            f"{listed(close)}, nor that they are equal: the 95% interval of the gap includes zero."
+            f"{listed(close, 'or')}, nor that they are equal: the 95% interval of the gap includes zero."
         )
     if not close:
         return f"{leader} scored best.", findings
     if beaten:
-        return f"{leader} leads, but not clearly ahead of every arm.", findings
+        return f"{leader} leads, but is not clearly ahead of every arm.", findings
     return "No arm is clearly best." if gaps[0]["difference"] else "The best arms are tied.", findings
 
 
 def _baselines(name: str, arm: Json) -> str:
     sentence = f"Always answering with the base rate scores {fixed(arm['base_rate']['brier'])}, "
-    sentence += f"against {fixed(arm['brier'])} for {name}."
+    sentence += f"against {fixed(arm['brier'])} for {quoted(name)}."
     if (market := arm["market"])["n"]:
         sentence += f" On the {counted(market['n'], 'question')} with a price, the market scores "
         sentence += f"{fixed(market['brier'])} against {fixed(market['arm_brier'])}."

@@ -64,8 +64,11 @@ function scale({ title, format, ...range }, spell) {
   if (format === "whole" || format === "round") ticks.precision = 0;
   const axis = { type: "linear", ...range, ticks, title: { display: Boolean(title), text: title }, border: { display: false } };
   if (format === "day") {
-    const days = [0, 1, 2, 3].map((step) => range.min + DAY * Math.round(((range.max - range.min) * step) / 3 / DAY));
-    axis.afterBuildTicks = (built) => (built.ticks = [...new Set(days)].map((value) => ({ value })));
+    axis.afterBuildTicks = (built) => {
+      const shares = built.chart.width < 440 ? [0, 0.5, 1] : [0, 1 / 3, 2 / 3, 1];
+      const days = shares.map((share) => range.min + DAY * Math.round(((range.max - range.min) * share) / DAY));
+      built.ticks = [...new Set(days)].map((value) => ({ value }));
+    };
   }
   if (format === "day" || format === "round") ticks.align = "inner";
   return axis;

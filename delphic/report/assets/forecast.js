@@ -71,9 +71,9 @@ function answerCard(shown) {
     h(
       "div",
       h("p.figure", h("b", FORMATS.chance(chances[label])), h("span", label)),
-      (scored.length > 1 ? ordered.slice(0, OUTCOMES_SHOWN) : [label]).map(row),
+      ordered.slice(0, OUTCOMES_SHOWN).map(row),
       rest.length && fold("details", counted(rest.length, "more outcome"), () => rest.map(row)),
-      price != null && h("p.hint", `The tick is the market, at ${FORMATS.chance(price)}.`),
+      price != null && h("p.hint", `A tick marks the market's price: ${FORMATS.chance(price)} for “${label}”.`),
       !question.exclusive && scored.length > 1 && h("p.hint", "Any number of these may happen."),
       h("p", h(outcome ? "span.badge.filled" : "span.badge", resolved(shown))),
     ),

@@ -23,7 +23,7 @@ function rationale({ forecast, text }, lines) {
     const ids = known.has(inside) ? [inside] : inside.split(/[,;]/).map((id) => id.trim());
     return position % 2 && ids.every((id) => known.has(id)) ? ids.map((id) => citation(forecast, id)) : part;
   });
-  return h("p.text", parts);
+  return text(lines) ? h("p.text", parts) : h("p.hint", "No rationale was recorded.");
 }
 
 function transcript({ text }, { call }) {
@@ -58,7 +58,7 @@ function turnsCard(shown) {
     return h(
       "div.turn",
       h("header", agentName(agent), turn ? h("b", FORMATS.chance(turn.probabilities[label])) : h("span.bad", "no answer")),
-      turn && text(turn.rationale) && rationale(shown, turn.rationale),
+      turn && rationale(shown, turn.rationale),
       receipt && fold("details.call", "Prompt and reply", () => transcript(shown, receipt)),
     );
   };

@@ -1,7 +1,12 @@
 // The table of questions. Every row is searched and sorted, but only one page of them is in the document.
 
-const PAGE_ROWS = 40;
+const PAGE_ROWS = 25;
 const LARGEST_FIRST = ["brier", "market", "chance", "day"];
+
+const forecastCell = ({ label, chance, price }) => [
+  h("div", h("small.label", { title: label }, label), " ", FORMATS.chance(chance)),
+  price != null && h("small", `market ${FORMATS.chance(price)}`),
+];
 
 function questionTable(index, opens) {
   const rows = index.rows.map((row) => {
@@ -45,10 +50,10 @@ function questionTable(index, opens) {
       "tr",
       h("th", h("div.clamp", { title: row.id }, opens(row.questionKey) ? h("a", { href }, row.question) : row.question), h("small", facts)),
       h("td", row.day),
-      h("td", row.status === "failed" ? h("span.badge.bad", "failed") : h("div.clamp", h("small", `${row.label} `), FORMATS.chance(row.chance))),
+      h("td", row.status === "failed" ? h("span.badge.bad", "failed") : forecastCell(row)),
       h("td", { "data-name": "Outcome", title: row.outcome }, row.outcome ? h("div.clamp", row.outcome) : row.status !== "failed" && h("span.badge", row.status)),
       score("Brier", row.brier),
-      score("Market", row.market),
+      score("Market Brier", row.market),
     );
   }
 
