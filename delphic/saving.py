@@ -1,10 +1,10 @@
 """Writing a file whole or not at all."""
 
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
+from uuid import uuid4
 
 from delphic.errors import StorageError
 
@@ -15,7 +15,7 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
     target = path.resolve()
     # A device or pipe, such as /dev/stdout, must be written to and not replaced.
     direct = path.exists() and not path.is_file()
-    draft = path if direct else target.with_name(f".{target.name}.{os.getpid()}.part")
+    draft = path if direct else target.with_name(f".{target.name}.{uuid4().hex[:8]}.part")
     try:
         draft.parent.mkdir(parents=True, exist_ok=True)
         with draft.open("wb") as file:

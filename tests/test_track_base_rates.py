@@ -45,6 +45,14 @@ def test_wording_carries_the_class_with_or_without_a_source_on_record(world, lab
     assert fitted.base_rate(ask("Something quite different?", 300), None)["nearest"] == []
 
 
+def test_part_of_a_familys_wording_finds_the_family(world):
+    texts = [RAIN.format(name(n)) + " Yes, zero millimetres will count as none at all." for n in range(100)]
+    world.ledger.resolve(settled(ask(text, n), n % 10 > 0, n + 1) for n, text in enumerate(texts))
+    base_rate = world.at().base_rate(ask(RAIN.format("Oslo"), 200), None)
+    assert base_rate["sample_size"] == 100
+    assert base_rate["probabilities"]["Yes"] > 0.7
+
+
 def test_a_few_outcomes_move_the_rate_only_part_of_the_way(world):
     world.ledger.resolve(settled(ask(RAIN.format(name(n))), True, n + 1) for n in range(3))
     assert 0.55 < rate(world.at(), ask(RAIN.format("Oslo"))) < 0.85

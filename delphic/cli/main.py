@@ -1,6 +1,7 @@
 """The `delphic` command. Commands import what they need when they run, so that `--help` is quick."""
 
 import gc
+import io
 import os
 import sys
 
@@ -28,6 +29,9 @@ app.add_typer(markets.evidence_app, name="evidence")
 def main() -> None:
     # Imports and forecasts allocate much and leave few cycles, so the default collector mostly wastes time.
     gc.set_threshold(50_000, 20, 20)
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
     status: object = 0
     try:
         app()

@@ -5,7 +5,7 @@ from email.message import Message
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TYPE_CHECKING
 
-from delphic.errors import ServiceError
+from delphic.errors import InputError, ServiceError
 from delphic.evidence.html import read_html
 from delphic.question import Document
 from delphic.sources.web import Deadline, Reply, UnreachableError, download, quotable
@@ -93,4 +93,7 @@ def _read(url: str, reply: Reply, name: str) -> Document:
     if kind not in _HTML_TYPES:
         raise ServiceError(f"{name} is not a web page: it is {quotable(kind)}.")
     # Without a charset in the header, the page's own declaration decides.
-    return read_html(text if charset else reply.body, url)
+    try:
+        return read_html(text if charset else reply.body, url)
+    except InputError as error:
+        raise ServiceError(f"{name}: {error}") from None

@@ -1,5 +1,6 @@
 """Opening, migrating and locking the database: SQLite in a folder, or PostgreSQL."""
 
+import threading
 import weakref
 import zlib
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ LEDGER_FILE = "ledger.sqlite"
 class Database:
     def __init__(self, folder: Path, url: str | None = None) -> None:
         self._folder = folder
+        self._turns: dict[str, threading.Lock] = {}
         self._name = "the ledger at DELPHIC_DATABASE_URL" if url else f"the ledger {folder / LEDGER_FILE}"
         with self._explained():
             self._engine = _engine(url or sql.URL.create("sqlite", database=str(folder / LEDGER_FILE)))
@@ -62,7 +64,8 @@ class Database:
             finally:
                 lock.release()
         else:
-            with self.transaction() as connection:
+            # Threads queue here first, or they would wait holding every connection that the holder needs.
+            with self._turns.setdefault(name, threading.Lock()), self.transaction() as connection:
                 connection.execute(sql.select(sql.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
                 yield
 

@@ -47,6 +47,10 @@ class History:
         """Each subcategory that holds anything."""
         return {leaf: entries for leaf in sorted(self._entries) if (entries := self.entries(leaf, number))}
 
+    def subjects(self, number: int) -> set[str]:
+        """The questions that the memory has met."""
+        return {subject for version in self.versions[:number] for subject in version.subjects}
+
     def stored_leaves(self) -> dict[str, Leaf]:
         return {leaf.id: leaf for _, leaf in self._leaves}
 

@@ -48,7 +48,7 @@ def export_memory(history: History, number: int) -> MemoryFile:
             for name, leaf in sorted(history.taxonomy(number).leaves.items())
             if (entries := history.entries(name, number)) or leaf not in seeds
         },
-        subjects=tuple(sorted({subject for version in versions for subject in version.subjects})),
+        subjects=tuple(sorted(history.subjects(number))),
     )
 
 

@@ -14,7 +14,7 @@ from langchain_core.messages import AIMessage
 
 from delphic.errors import AccessError, DelphicError, ModelError
 from delphic.fingerprint import fingerprint
-from delphic.forecast import Receipt
+from delphic.forecast import Receipt, total_usage
 from delphic.ledger import Call, Ledger
 from delphic.models.faults import Fault, interpret
 from delphic.models.limiter import Limiter
@@ -102,15 +102,8 @@ class _Exchange:
         self._reserved: float | None = None
         self._owed = 0.0
         self.replies: list[str] = []
-        self._receipt = Receipt(
-            key="",
-            purpose=request.label or request.schema["title"],
-            model=endpoint.spec.partition(":")[2],
-            calls=0,
-            input_tokens=0,
-            output_tokens=0,
-            cost_usd=0.0,
-        )
+        purpose, model = request.label or request.schema["title"], endpoint.spec.partition(":")[2]
+        self._receipt = Receipt(**total_usage([]), key="", purpose=purpose, model=model)
 
     async def valid_answer(self) -> Any:
         # A long list of outcomes needs room in proportion, and the schema grows with it.
@@ -147,13 +140,16 @@ class _Exchange:
                 return outcome
             self.settle()
             tries += 1
-            passing_faults += outcome.kind == "passing"
+            passing_faults += outcome.kind in ("passing", "network")
             stalled = time.monotonic() - max(began, self._limiter.last_accepted) > self._settings.patience
             if outcome.kind == "access":
                 raise AccessError(f"Cannot use {self._endpoint.spec}: {outcome.message}")
             if outcome.kind == "rate" and ((stalled and tries > 2) or (outcome.wait or 0) > _LONGEST_ASKED_WAIT):
                 raise AccessError(f"{self._endpoint.spec} accepts no request; try later: {outcome.message}")
-            if outcome.kind == "final" or passing_faults == _TRIES_AFTER_PASSING_FAULTS:
+            exhausted = passing_faults == _TRIES_AFTER_PASSING_FAULTS
+            if exhausted and outcome.kind == "network" and self._limiter.last_accepted < began:
+                raise AccessError(f"{self._endpoint.spec} cannot be reached; check the network: {outcome.message}")
+            if exhausted or outcome.kind == "final":
                 raise ModelError(f"{self._endpoint.spec}: {outcome.message}")
             backoff = min(_FIRST_BACKOFF * 2 ** min(tries - 1, 10), _LONGEST_BACKOFF) * random.uniform(0.5, 1)
             await asyncio.sleep(backoff if outcome.wait is None else min(outcome.wait, _LONGEST_ASKED_WAIT) + 0.02)

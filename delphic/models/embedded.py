@@ -1,6 +1,7 @@
 """A small language model that runs in this process, so that Delphic works with no key."""
 
 import json
+import os
 import threading
 from functools import cache
 from pathlib import Path
@@ -66,6 +67,8 @@ class ChatEmbedded(BaseChatModel):
 
 @cache
 def _load(model: str) -> Any:
+    # Its log goes to standard output, where it would corrupt `--json`.
+    os.environ.setdefault("RUST_LOG", "off")
     try:
         from mistralrs import Runner, Which
 

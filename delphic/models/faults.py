@@ -1,5 +1,6 @@
 """What a provider's error means for us: wait, try again, give up on this call, or stop."""
 
+import json
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -13,20 +14,20 @@ _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|invalid_api_key")
 _RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
 # Providers quote a refused key back, and errors are printed and stored.
 _KEY_SHAPED = re.compile(r"\b(sk-|AIza)[\w*.-]{6,}")
-_NETWORK_ERRORS = {"TransportError", "ClientError", "APIConnectionError", "OSError", "JSONDecodeError"}
+_NETWORK_ERRORS = {"TransportError", "ClientError", "APIConnectionError", "OSError"}
 
 
 @dataclass(frozen=True)
 class Fault:
-    kind: Literal["rate", "passing", "final", "access"]
+    kind: Literal["rate", "passing", "network", "final", "access"]
     message: str
     wait: float | None = None
 
 
 def interpret(error: Exception) -> Fault:
     chain = [one for one in (error, error.__cause__) if one is not None]
-    text = " ".join(str(one) for one in chain)
-    codes = (getattr(one, name, None) for one in chain for name in ("status_code", "code"))
+    codes = [getattr(one, name, None) for one in chain for name in ("status_code", "code", "type")]
+    text = " ".join(map(str, [*chain, *codes]))
     status = next((code for code in codes if isinstance(code, int)), None)
     message = _KEY_SHAPED.sub("***", quotable(error))
 
@@ -42,8 +43,10 @@ def interpret(error: Exception) -> Fault:
         return Fault("final", f"the prompt is too long for the model; lower the setting evidence_chars ({message})")
     if isinstance(error, TimeoutError):
         return Fault("passing", "no reply within the setting `timeout`")
-    network = any(kind.__name__ in _NETWORK_ERRORS for one in chain for kind in type(one).__mro__)
-    passing = status >= 500 or status in (408, 409) if status else network or getattr(error, "is_retryable", False)
+    if not status and any(kind.__name__ in _NETWORK_ERRORS for one in chain for kind in type(one).__mro__):
+        return Fault("network", message)
+    garbled = isinstance(error, json.JSONDecodeError)
+    passing = status >= 500 or status in (408, 409) if status else garbled or getattr(error, "is_retryable", False)
     return Fault("passing" if passing else "final", message, _asked_wait(chain, text))
 
 

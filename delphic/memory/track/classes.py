@@ -32,9 +32,8 @@ class ReferenceClasses:
         wordings = [words_of(case.question.question) for case in self._cases]
         self._neighbours = Neighbours(wordings)
         self._phrasebook = Phrasebook(wordings)
-        self._kin = {words: self._phrasebook.kin(words) for words in set(wordings)}
         sourced = (case.question for case in self._cases if case.question.source)
-        self._sources = {self._kin[words_of(question.question)][0]: question.source for question in sourced}
+        self._sources = {self._phrasebook.kin(words_of(one.question))[0]: one.source for one in sourced}
         profiles = [self._profile(case.question, case.asked_at, case.subcategory) for case in settled]
         self._regression = Regression(map(_sample, settled, profiles, events), WIDTHS, firmness=1)
         self._sizes = self._effective_sizes(dict(zip(events, profiles, strict=True)))
@@ -48,28 +47,33 @@ class ReferenceClasses:
             # Averaging over what the record leaves open draws the rate towards even chances (the probit approximation).
             damping = math.sqrt(1 + math.pi / 8 * (shared_variance + variance))
             rates[label] = short_of_certain(_even_odds(profile) + (shared_shift + shift) / damping)
+        size = self._sizes.get((profile.family, profile.template)) or self._sizes.get(profile.family, 0.0)
         return BaseRate(
             probabilities=completed(rates, question),
-            sample_size=round(self._sizes.get((profile.family, profile.template), 0.0), 1),
+            sample_size=round(size, 1),
             nearest=[_precedent(self._cases[at]) for at in self._neighbours.nearest(profile.words, _PRECEDENTS)],
         )
 
     def _profile(self, question: Question, asked_at: datetime | None, subcategory: str | None) -> Profile:
         words, form = words_of(question.question), form_of(question)
-        phrase, template = self._kin.get(words) or self._phrasebook.kin(words)
+        phrase, template = self._phrasebook.kin(words)
         # A question that names no source or series takes them from those that are worded like it.
         source = question.source or (phrase and self._sources.get(phrase, ""))
         series = _stated_series(question) or self._series.get(words) or words
         asked_on = asked_at.date() if asked_at else None
         return Profile(question, asked_on, subcategory, words, form, source, (form, phrase or source), template, series)
 
-    def _effective_sizes(self, events: dict[_Event, Profile]) -> dict[tuple[Hashable, str], float]:
-        """Events by template. Those of one day count for less, the more that days have moved the family together."""
-        sizes: dict[tuple[Hashable, str], float] = defaultdict(float)
-        days = Counter((profile.family, profile.template, day) for (_, day), profile in events.items())
-        for (family, template, _), count in days.items():
+    def _effective_sizes(self, events: dict[_Event, Profile]) -> dict[Hashable, float]:
+        """Events by family and by template. Those of one day count for less, the more that days have mattered."""
+        sizes: dict[Hashable, float] = defaultdict(float)
+        days = Counter(
+            (one.family, group, day)
+            for (_, day), one in events.items()
+            for group in (one.family, (one.family, one.template))
+        )
+        for (family, group, _), count in days.items():
             luck = self._regression.variance("day", family)
-            sizes[family, template] += count / (1 + (count - 1) * luck / (luck + _LOGISTIC_VARIANCE))
+            sizes[group] += count / (1 + (count - 1) * luck / (luck + _LOGISTIC_VARIANCE))
         return sizes
 
 

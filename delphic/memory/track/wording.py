@@ -40,12 +40,25 @@ class Phrasebook:
         uses = Counter(word for words in wordings for word in set(words))
         self._common = {word for word, count in uses.items() if count >= _MIN_FAMILY}
         self._counts: Counter[str] = Counter()
-        for words, times in Counter(wordings).items():
-            self._counts.update(self._phrases(words) * times)
+        phrases = {words: self._phrases(words) for words in wordings}
+        for words in wordings:
+            self._counts.update(phrases[words])
+        self._kin = {words: self._kin_by(found) for words, found in phrases.items()}
+        self._families = {family: family for family, _ in self._kin.values()}
+        for words, (family, template) in self._kin.items():
+            for phrase in phrases[words] if template else ():
+                self._families.setdefault(phrase, family)
 
     def kin(self, words: Words) -> tuple[str, str]:
-        """Its family, named by its commonest phrase, and its template within that. Both are empty for a one-off."""
-        counted = [(self._counts.get(phrase, 0), phrase) for phrase in self._phrases(words)]
+        """Its family, named by the commonest phrase, and its template within that. Both are empty for a one-off."""
+        if words in self._kin:
+            return self._kin[words]
+        # A question that has only part of a family's wording may lack the phrase that names it.
+        phrase, template = self._kin_by(self._phrases(words))
+        return self._families.get(phrase, phrase), template
+
+    def _kin_by(self, phrases: list[str]) -> tuple[str, str]:
+        counted = [(self._counts.get(phrase, 0), phrase) for phrase in phrases]
         most, family = max(counted, default=(0, ""))
         if most < _MIN_FAMILY:
             return "", ""

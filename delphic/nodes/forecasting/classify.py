@@ -9,7 +9,7 @@ from delphic.nodes.step import Step
 from delphic.prompts import replies
 from delphic.question import Question
 
-CANDIDATES = 5
+CANDIDATES = 12
 _QUESTION_CHARS = 1000
 
 

@@ -42,7 +42,7 @@ async def propose(state: ReworkState, step: Step) -> Update:
         "leaf": state["leaf"],
         "base": state["entries"],
         "change": change,
-        "subjects": [lesson["subject"] for lesson in state["fresh"]],
+        "subjects": [lesson["subject"] for lesson in state["lessons"]],
         "outcome": outcome,
     }
     return {"proposals": [proposal]}

@@ -17,8 +17,8 @@ from delphic.nodes.step import Step
 from delphic.scoring import brier
 
 _FEWEST_QUESTIONS = 3
-# "Clearly worse": by this much Brier on average, and by more than the standard error of that average.
-_TOLERATED_LOSS = 0.01
+# "Clearly worse": by this much Brier on average, and by this many standard errors of that average.
+_TOLERATED_LOSS, _STANDARD_ERRORS = 0.01, 1.64
 
 
 async def validate(state: ReworkState, step: Step) -> Update:
@@ -39,7 +39,7 @@ async def validate(state: ReworkState, step: Step) -> Update:
     if len(scores) < _FEWEST_QUESTIONS:
         raise ModelError(f"only {len(scores)} of {len(sample)} questions could be replayed for validation")
     losses = [after - before for before, after in scores]
-    worse = fmean(losses) > max(_TOLERATED_LOSS, stdev(losses) / len(losses) ** 0.5)
+    worse = fmean(losses) > max(_TOLERATED_LOSS, _STANDARD_ERRORS * stdev(losses) / len(losses) ** 0.5)
     validation = Validation(
         verdict="refused" if worse else "passed",
         questions=len(scores),
