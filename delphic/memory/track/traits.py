@@ -17,8 +17,8 @@ WIDTHS = {
     "source": 0.3,
     "category": 0.3,
     "subcategory": 0.3,
-    "family": 0.5,
-    "template": 1.0,
+    "family": 1.0,
+    "template": 0.5,
     "series": 0.7,
     "word": 1.0,
     "magnitude": 0.7,
@@ -76,9 +76,10 @@ class Profile:
             traits["magnitude", family, (self.template, magnitude)] = 1
         if self.form == "which ones":
             traits["length", "", ""] = math.log(len(question.outcomes))
-        distinct = dict.fromkeys(self.words)
-        share = 1 / math.sqrt(len(distinct) or 1)
-        return traits | {("word", self.form, word): share for word in distinct}
+        # The template already stands for its own words.
+        stock = set(self.template.split())
+        share = 1 / math.sqrt(len(set(self.words)) or 1)
+        return traits | {("word", self.form, word): share for word in self.words if word not in stock}
 
     def outcome_traits(self) -> dict[str, Traits]:
         """Traits by label. Of Yes and No, only Yes has any."""

@@ -63,7 +63,7 @@ class Phrasebook:
         if most < _MIN_FAMILY:
             return "", ""
         least = max(_MIN_FAMILY, _TEMPLATE_SHARE * most)
-        return family, "|".join(phrase for count, phrase in counted if count >= least)
+        return family, " | ".join(phrase for count, phrase in counted if count >= least)
 
     def _phrases(self, words: Words) -> list[str]:
         """Runs of words, with a blank in place of each stretch of rare ones."""
