@@ -80,7 +80,7 @@ def test_the_overview_gives_the_stored_scores_and_draws_every_chart(visit, run):
     briers = [f"{arm['brier']:.4f}" for arm in results.summary["arms"].values()]
     expect(page.locator("#arms tbody tr > :nth-child(2)")).to_have_text(briers)
     expect(page.locator("#intervals .whisker")).to_have_count(2)
-    expect(page.locator("#failures tbody tr")).to_have_count(3)
+    expect(page.locator("#failures .entry")).to_have_count(3)
     page.wait_for_function("() => Object.keys(Chart.instances).length === 4")
     page.emulate_media(color_scheme="dark")
     page.wait_for_function("() => Object.values(Chart.instances)[0].data.datasets[0].borderColor === '#7ba4ff'")

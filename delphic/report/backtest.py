@@ -68,13 +68,13 @@ def _subjects(rows: list[Row]) -> list[Subject]:
 def _table_row(row: Row) -> Json:
     results = row.resolution.known() if row.resolution else {}
     void = row.resolution and row.resolution.void
-    return table_row(row.question, row.key, row.probabilities, row.score, row.market) | {
+    return {
         "arm": row.arm,
         "day": row.as_of.date().isoformat(),
         "topic": " · ".join(filter(None, (row.question.source, row.subcategory))),
         "status": "failed" if row.error else "void" if void else "resolved" if results else "open",
         "outcome": told(row.question, results) if results else None,
-    }
+    } | table_row(row.question, row.key, row.probabilities, row.score, row.market)
 
 
 def _groups(arms: Json, grouping: str) -> list[Json]:
@@ -89,5 +89,5 @@ def _groups(arms: Json, grouping: str) -> list[Json]:
 def _failures(arms: Json, rows: list[Row]) -> list[tuple[tuple[str, str, str], int]]:
     """Arm, stage and cause, with a count, the commonest first."""
     causes = [(row.arm, "forecast", row.error) for row in rows if row.error]
-    causes += [(name, "learning", error) for name, arm in arms.items() for error in arm["learning"]["failures"]]
+    causes += [(name, "learning step", error) for name, arm in arms.items() for error in arm["learning"]["failures"]]
     return Counter(causes).most_common()

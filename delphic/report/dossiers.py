@@ -59,6 +59,8 @@ def table_row(
     if probabilities:
         label = max(question.scored_outcomes, key=probabilities.__getitem__)
         row |= {"label": label, "chance": probabilities[label], "price": (question.market or {}).get(label)}
+    if score and not question.exclusive:
+        row["outcome"] = f"{sum(happened for _, happened in score.pairs)} of {len(score.pairs)} happened"
     return {name: round(value, 5) if isinstance(value, float) else value for name, value in row.items()}
 
 

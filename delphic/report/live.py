@@ -62,11 +62,11 @@ class LiveView:
 
 
 def _table_row(one: Position) -> dict[str, Any]:
-    return table_row(one.question, one.key, one.probabilities, one.score, one.market) | {
+    return {
         "day": one.as_of.date().isoformat(),
         "topic": " · ".join(
             filter(None, (one.question.source, "made after the outcome was known" if one.late else ""))
         ),
         "status": one.status,
         "outcome": one.outcome,
-    }
+    } | table_row(one.question, one.key, one.probabilities, one.score, one.market)
