@@ -183,7 +183,7 @@ def test_memory_leads_from_an_entry_to_the_questions_behind_it(visit, run):
     history = results.folder.workspace("learner").memory.history()
     [entry, *_], *_ = history.contents(history.head).values()
     page = visit(path, "memory")
-    expect(page.locator(".entry").first).to_contain_text(entry.text)
+    expect(page.locator("#memory .entry").first).to_contain_text(entry.text)
     page.locator(".support summary").first.click()
     page.locator(".support a").first.click()
     [supporter] = [one for one in questions() if one["id"] == entry.support[0]]
