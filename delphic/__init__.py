@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from delphic.live.resolving import resolve
     from delphic.nodes.workspace import Workspace
     from delphic.question import Document, Question
+    from delphic.report import write_report
     from delphic.resolution import Resolution
     from delphic.settings import Settings
     from delphic.sources.files import read_questions
@@ -32,6 +33,7 @@ _HOMES = {
     "live.resolving": ["resolve"],
     "nodes.workspace": ["Workspace"],
     "question": ["Document", "Question"],
+    "report": ["write_report"],
     "resolution": ["Resolution"],
     "settings": ["Settings"],
     "sources.files": ["read_questions"],
@@ -40,7 +42,7 @@ _HOMES = {
 __all__ = [
     "Arm", "DelphicError", "Document", "Forecast", "ForecastError", "InputError", "Question", "Resolution", "Results",
     "Settings", "Workspace", "build_forecast_graph", "build_revision_graph", "forecast_graph", "read_questions",
-    "rescore", "resolve", "revision_graph", "run_backtest",
+    "rescore", "resolve", "revision_graph", "run_backtest", "write_report",
 ]  # fmt: skip
 
 

@@ -118,8 +118,9 @@ class Provider:
 
     async def _openai(self, request):
         body = await request.json()
-        system, prompt = (message["content"] for message in body["messages"])
-        schema = body["response_format"]["json_schema"]["schema"]
+        *before, prompt = (message["content"] for message in body["messages"])
+        system = "".join(before)
+        schema = body["response_format"]["json_schema"]["schema"] if "response_format" in body else {"title": "prose"}
         reply, read, written = await self._answer(body["model"], system, prompt, schema, body)
         if reply.status != 200:
             error = {"message": reply.text, "type": reply.code, "code": reply.code}

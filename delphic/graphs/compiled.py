@@ -1,4 +1,4 @@
-"""LangGraph's compiled graph, with two defaults changed."""
+"""LangGraph's compiled graph, with its input checked and its threads unthrottled."""
 
 from collections.abc import AsyncIterator, Iterator, Mapping
 from difflib import get_close_matches
@@ -6,54 +6,69 @@ from typing import Any, cast
 
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command
+from pydantic import BaseModel
 
 from delphic.errors import InputError
 from delphic.nodes.step import Parts
 
 # Threads only wait on the event loop here, so LangGraph's handful would throttle `batch` and large panels.
 _THREADS = 64
-# A row of a question file may be passed as it is. Its answer is not a channel, so it goes no further.
+# A row of a question file may be passed as it is. Its answer goes no further.
 _IGNORED = {"outcome", "resolved_on"}
 
 
 class Graph(CompiledStateGraph[Any, Any, Any, Any]):
-    """Refuses a misspelt input key, which LangGraph drops in silence: a lost `as_of` would be look-ahead."""
+    """Takes the fields of `form`, and puts them in the graph's one input channel.
 
+    It refuses a misspelt field, which LangGraph would drop in silence: a lost `as_of` is look-ahead.
+    """
+
+    form: type[BaseModel]
     parts: Parts
 
     @classmethod
-    def of(cls, builder: StateGraph[Any, Any, Any, Any], name: str, parts: Parts) -> "Graph":
-        graph = builder.compile(name=name)
-        graph.__class__ = cls
-        ours = cast(Graph, graph)
-        ours.parts = parts
-        return ours
+    def of(cls, builder: StateGraph[Any, Any, Any, Any], name: str, form: type[BaseModel], parts: Parts) -> "Graph":
+        # `compile` cannot be told which class to make.
+        graph = cast(Graph, builder.compile(name=name))
+        graph.__class__, graph.form, graph.parts = cls, form, parts
+        return graph
+
+    def copy(self, update: dict[str, Any] | None = None) -> "Graph":
+        copied = super().copy(update)
+        copied.form, copied.parts = self.form, self.parts
+        return copied
+
+    def get_input_schema(self, config: Any = None) -> type[BaseModel]:
+        return self.form
+
+    def get_input_jsonschema(self, config: Any = None) -> dict[str, Any]:
+        return self.form.model_json_schema()
 
     def stream(self, input: Any, config: Any = None, **options: Any) -> Iterator[Any]:
-        return super().stream(self._checked(input), _with_threads(config), **options)
+        return super().stream(self._packed(input), _with_threads(config), **options)
 
     def astream(self, input: Any, config: Any = None, **options: Any) -> AsyncIterator[Any]:
-        return super().astream(self._checked(input), config, **options)
+        return super().astream(self._packed(input), config, **options)
 
     def batch(self, inputs: list[Any], config: Any = None, **options: Any) -> list[Any]:
         return super().batch(inputs, config if isinstance(config, list) else _with_threads(config), **options)
 
-    def copy(self, update: dict[str, Any] | None = None) -> "Graph":
-        copied = super().copy(update)
-        copied.parts = self.parts
-        return copied
-
-    def _checked(self, given: Any) -> Any:
-        fields = list(self.builder.input_schema.model_fields)
-        if isinstance(given, str) and "question" in fields:
-            return {"question": given}
-        if not isinstance(given, Mapping):
+    def _packed(self, given: Any) -> Any:
+        if given is None or isinstance(given, Command):  # Resuming from a checkpoint.
             return given
+        fields = list(self.form.model_fields)
+        if isinstance(given, str):
+            given = {fields[0]: given}
+        elif isinstance(given, self.form):
+            given = dict(given)
+        elif not isinstance(given, Mapping):
+            raise InputError(f"The {self.name} graph takes a dict with {fields[0]!r}, not a {type(given).__name__}.")
         for key in given.keys() - fields - _IGNORED:
             if meant := get_close_matches(str(key).casefold(), fields, n=1, cutoff=0.75):
                 raise InputError(f"There is no input {key!r}. Did you mean {meant[0]!r}?")
-        # Only declared input gets in, and a thread's last question is never asked again by default.
-        return {name: given.get(name) for name in fields}
+        [channel] = self.builder.input_schema.__annotations__
+        return {channel: {name: given[name] for name in fields if name in given}}
 
 
 def _with_threads(config: Any) -> Any:

@@ -22,7 +22,7 @@ from delphic.nodes.forecasting.recall import recall
 from delphic.nodes.forecasting.record import keep, record
 from delphic.nodes.forecasting.research import research
 from delphic.nodes.forecasting.route import route
-from delphic.nodes.forecasting.state import ForecastOutput, ForecastState
+from delphic.nodes.forecasting.state import ForecastInput, ForecastOutput, ForecastState
 from delphic.nodes.step import Step
 from delphic.question import Question
 from delphic.settings import Settings
@@ -42,7 +42,7 @@ def build_forecast_graph(
 ) -> Graph:
     """The graph, with any node swapped for a plain or async function, and any chat model or retriever."""
     wiring = Wiring.of(NODES, nodes, model, search)
-    graph = StateGraph(ForecastState, Settings, input_schema=Question, output_schema=ForecastOutput)
+    graph = StateGraph(ForecastState, Settings, input_schema=ForecastInput, output_schema=ForecastOutput)
     wiring.add(graph, *NODES, guard=_count_failure)
 
     graph.add_edge(START, "prepare")
@@ -56,7 +56,7 @@ def build_forecast_graph(
     graph.add_edge("aggregate", "calibrate")
     graph.add_edge("calibrate", "record")
     graph.add_edge("record", END)
-    return Graph.of(graph, "forecast", wiring.parts)
+    return Graph.of(graph, "forecast", Question, wiring.parts)
 
 
 def _panel_or_prior(state: ForecastState, settings: Settings) -> Literal["research", "calibrate"]:

@@ -29,6 +29,7 @@ from delphic.nodes.revising.state import (
     ReviewState,
     RevisionInput,
     RevisionOutput,
+    RevisionRequest,
     RevisionState,
     ReworkState,
 )
@@ -66,7 +67,7 @@ def build_revision_graph(
     graph.add_conditional_edges("group", Branch(_each_subcategory), ["rework", "commit"])
     graph.add_edge("rework", "commit")
     graph.add_edge("commit", END)
-    return Graph.of(graph, "revision", wiring.parts)
+    return Graph.of(graph, "revision", RevisionRequest, wiring.parts)
 
 
 def _review(wiring: Wiring) -> Any:

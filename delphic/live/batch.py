@@ -107,7 +107,8 @@ def forecast_all(
     with ledger.lock("jobs"):
         job = ledger.note("job", name)
         expired = job and live and moments.now() - datetime.fromisoformat(job["began"]) > _LIVE_JOB_LASTS
-        if not job or fresh or expired or (job["finished"] and job["knowledge"] != knowledge):
+        new = not job or fresh or expired or (job["finished"] and job["knowledge"] != knowledge)
+        if new:
             job = {"run": uuid4().hex, "began": moments.now(), "knowledge": knowledge, "finished": False}
             ledger.save_notes("job", {name: job})
     done = {one.question_key: one.key for one in ledger.answered(run=job["run"])}
@@ -119,6 +120,6 @@ def forecast_all(
         else:
             report(await attempt(graph, question, settings, watch))
 
-    with replace(workspace, run=job["run"]).active():
+    with replace(workspace, run=job["run"], resuming=not new).active():
         eventloop.run(eventloop.for_each(questions, one, concurrency))
     ledger.save_notes("job", {name: job | {"finished": True}})

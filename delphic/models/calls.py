@@ -48,6 +48,7 @@ class Account:
     ledger: Ledger
     arm: str
     run: str | None
+    resuming: bool
     budget: Budget | None
 
 
@@ -59,7 +60,7 @@ async def ask(
     if account.run:
         content = request.system, request.prompt, request.schema, request.sample
         key = fingerprint(account.run, endpoint.spec, settings.seed, *content)
-        if earlier := await account.ledger.call(key):
+        if account.resuming and (earlier := await account.ledger.call(key)):
             receipts.append(earlier.receipt)
             return request.read(read_reply(earlier.replies[-1], request.schema))
 

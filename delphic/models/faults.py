@@ -11,10 +11,15 @@ from delphic.sources.web import quotable, retry_after
 
 _EMPTY_QUOTA = re.compile(r"insufficient_quota|credits are depleted|quotaId\W+\w*PerDay")
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|invalid_api_key")
+_TOO_LONG = re.compile(r"context.?(length|window)|prompt is too long", re.IGNORECASE)
 _RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
 # Providers quote a refused key back, and errors are printed and stored.
 _KEY_SHAPED = re.compile(r"\b(sk-|AIza)[\w*.-]{6,}")
 _NETWORK_ERRORS = {"TransportError", "ClientError", "APIConnectionError", "OSError"}
+
+
+class GarbledReplyError(Exception):
+    """A server, or a proxy before it, answered 200 with something else. That usually passes."""
 
 
 @dataclass(frozen=True)
@@ -39,13 +44,13 @@ def interpret(error: Exception) -> Fault:
         return Fault("access", f"the provider does not know this model ({message})")
     if status == 429 or isinstance(error, neutral.ModelRateLimitError):
         return Fault("rate", f"rate limited ({message})", _asked_wait(chain, text))
-    if isinstance(error, neutral.ContextOverflowError):
+    if isinstance(error, neutral.ContextOverflowError) or _TOO_LONG.search(text):
         return Fault("final", f"the prompt is too long for the model; lower the setting evidence_chars ({message})")
     if isinstance(error, TimeoutError):
         return Fault("passing", "no reply within the setting `timeout`")
     if not status and any(kind.__name__ in _NETWORK_ERRORS for one in chain for kind in type(one).__mro__):
         return Fault("network", message)
-    garbled = isinstance(error, json.JSONDecodeError)
+    garbled = isinstance(error, GarbledReplyError | json.JSONDecodeError)
     passing = status >= 500 or status in (408, 409) if status else garbled or getattr(error, "is_retryable", False)
     return Fault("passing" if passing else "final", message, _asked_wait(chain, text))
 

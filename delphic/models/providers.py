@@ -77,13 +77,14 @@ def _chat_model(spec: str, key: str | None, server: str | None) -> "BaseChatMode
     # Retries and timeouts belong to the call layer. Temperature stays unset: several models drop it silently.
     provider, _, name = spec.partition(":")
     if provider == "openai":
-        from langchain_openai import ChatOpenAI
         from openai import DefaultAioHttpClient
         from pydantic import SecretStr
 
+        from delphic.models.openai_chat import ChatCompletions
+
         http = DefaultAioHttpClient()
         _close_at_exit(http.aclose)
-        return ChatOpenAI(
+        return ChatCompletions(
             model=name,
             api_key=SecretStr(key or "unused"),
             base_url=server,

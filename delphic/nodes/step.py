@@ -102,7 +102,7 @@ class Step:
     async def send(self, request: Request, model: str | None = None) -> Any:
         """Send a prompt through the call layer. Its cost is added to the run's."""
         workspace = self.workspace
-        account = Account(workspace.ledger, workspace.arm, workspace.run, workspace.budget)
+        account = Account(workspace.ledger, workspace.arm, workspace.run, workspace.resuming, workspace.budget)
         return await ask(request, await self._endpoint(model), self.settings, account, self.receipts)
 
     async def _endpoint(self, spec: str | None) -> Endpoint:

@@ -25,13 +25,17 @@ _opening = threading.Lock()
 
 @dataclass(frozen=True)
 class Workspace:
-    """`run` names work that can be resumed. `record_as_of` holds the track record still while a period is under way."""
+    """`run` names work that can be resumed, and `resuming` is false while it can have no stored calls to look for.
+
+    `record_as_of` holds the track record still while a period of a backtest is under way.
+    """
 
     ledger: Ledger
     memory: MemoryStore
     track: TrackRecord
     arm: str = LIVE
     run: str | None = None
+    resuming: bool = True
     budget: Budget | None = None
     record_as_of: datetime | None = None
     _lessons: dict[str, Lessons] = field(default_factory=dict, repr=False)

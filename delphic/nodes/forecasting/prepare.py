@@ -27,7 +27,7 @@ _BLANK: dict[str, Any] = {
 
 
 async def prepare(state: ForecastState, step: Step) -> Update:
-    question = Question.parse({name: state.get(name) for name in Question.model_fields})
+    question = Question.parse(state["question"])
     gated = gate(question.evidence, question.as_of, trust_undated=True)
     known = {document.id for document in gated.kept}
     setup = _setup(step)

@@ -4,7 +4,6 @@ import operator
 from datetime import datetime
 from typing import Annotated, Any
 
-from langgraph.channels import EphemeralValue
 from typing_extensions import TypedDict
 
 from delphic.evidence.routing import Excerpt
@@ -14,26 +13,15 @@ from delphic.question import Document, Probabilities, Question
 
 Json = dict[str, Any]
 Update = dict[str, Any]
-# Gone after `prepare`, so that a second run on one Studio thread inherits nothing from the first.
-_Given = Annotated[Any, EphemeralValue]
 
 
-class _Input(TypedDict, total=False):
-    id: _Given
-    description: _Given
-    outcomes: _Given
-    exclusive: _Given
-    as_of: _Given
-    closes: _Given
-    market: _Given
-    evidence: _Given
-    url: _Given
-    source: _Given
-    series: _Given
-    current_value: _Given
+class ForecastInput(TypedDict):
+    """The question's fields share one channel, so that a second run on a Studio thread inherits none of them."""
+
+    question: Json
 
 
-class ForecastState(_Input, total=False):
+class ForecastState(TypedDict, total=False):
     """docs/python.md says which node writes what."""
 
     question: Json

@@ -20,7 +20,8 @@ from delphic.scoring import brier
 
 
 async def collect(state: RevisionState, step: Step) -> Update:
-    cutoff = moments.start_of(state["as_of"]) if state.get("as_of") else None
+    as_of = state["request"].get("as_of")
+    cutoff = moments.start_of(as_of) if as_of else None
     update = await asyncio.to_thread(_collect, cutoff, step)
     return update | {"batches": []} | {name: Overwrite([]) for name in Findings.__annotations__}
 

@@ -38,7 +38,9 @@ def _commit(state: RevisionState, step: Step) -> Revision:
             # A seed leaf is stored too, so that its entries outlive any change to the seed.
             leaves=tuple(Leaf(**one["leaf"]) for one in changed if one["leaf"]["id"] not in stored),
             changes={one["leaf"]["id"]: Change.model_validate(one["change"]) for one in changed},
-            subjects=tuple(sorted({subject for one in changed for subject in one["subjects"]} - history.subjects(history.head))),
+            subjects=tuple(
+                sorted({subject for one in changed for subject in one["subjects"]} - history.subjects(history.head))
+            ),
         )
 
     version = workspace.memory.commit(build) if proposals else None

@@ -4,7 +4,6 @@ import operator
 from datetime import datetime
 from typing import Annotated, Any
 
-from langgraph.channels import EphemeralValue
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
@@ -17,8 +16,12 @@ Json = dict[str, Any]
 Update = dict[str, Any]
 
 
-class RevisionInput(BaseModel):
+class RevisionRequest(BaseModel):
     as_of: str | None = Field(None, description="Learn only from what was known by then. Leave out to use everything.")
+
+
+class RevisionInput(TypedDict):
+    request: Json
 
 
 class Outcome(TypedDict):
@@ -67,7 +70,7 @@ class Timed(TypedDict, total=False):
 
 
 class RevisionState(Findings, Timed, total=False):
-    as_of: Annotated[Any, EphemeralValue]
+    request: Json
     drafts: list[Lesson]
     batches: list[Json]
     revision: Revision
