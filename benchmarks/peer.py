@@ -23,7 +23,9 @@ async def main(questions: Path, predictions: int, concurrency: int) -> None:
 
     async def work() -> None:
         for row in rows:
-            await bot.forecast_question(BinaryQuestion(question_text=row["question"], background_info=row["description"]))
+            await bot.forecast_question(
+                BinaryQuestion(question_text=row["question"], background_info=row["description"])
+            )
 
     await asyncio.gather(*(work() for _ in range(concurrency)))
 

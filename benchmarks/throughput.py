@@ -58,7 +58,12 @@ def through_server(folder: Path, provider: Provider, rows: list[dict[str, object
 
     with langgraph_server(folder / "server", CONCURRENCY) as url, ThreadPoolExecutor(CONCURRENCY) as pool:
         client = get_sync_client(url=url)
-        return rate(provider, len(rows), 1, lambda: list(pool.map(lambda row: client.runs.wait(None, "forecast", input=row), rows)))
+        return rate(
+            provider,
+            len(rows),
+            1,
+            lambda: list(pool.map(lambda row: client.runs.wait(None, "forecast", input=row), rows)),
+        )
 
 
 def main() -> None:
@@ -89,7 +94,9 @@ def main() -> None:
             print(f"{name}: {figures[0]:.1f} questions/s, {figures[1]:.2f} calls each", flush=True)
             if name == "CLI":
                 print(f"Repeated prefix: {repeated_prefix(provider.seen):.0%}")
-        print("langgraph dev: {:.1f} questions/s, {:.2f} calls each".format(*through_server(folder, provider, rows[:256])))
+        print(
+            "langgraph dev: {:.1f} questions/s, {:.2f} calls each".format(*through_server(folder, provider, rows[:256]))
+        )
 
         ratios = timed(sys.executable, "-c", _LONE, file).output.split()[1:]
         print(f"Lone forecast over its chain of calls: {median(map(float, ratios)):.3f}")

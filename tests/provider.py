@@ -73,7 +73,10 @@ def usual_reply(seen):
         reply["patterns"].append(pattern | {"kind": "principle", "text": "stay near the base rate"})
     if seen.purpose == "revise":
         [edit] = reply["edits"]
-        reply["edits"] = [edit | {"pattern": "P1", "text": f"{LESSON}, and {edit['text']}"}, edit | {"pattern": "P2", "text": f"Stay near the base rate, and {edit['text']}"}]
+        reply["edits"] = [
+            edit | {"pattern": "P1", "text": f"{LESSON}, and {edit['text']}"},
+            edit | {"pattern": "P2", "text": f"Stay near the base rate, and {edit['text']}"},
+        ]
     return reply
 
 

@@ -70,7 +70,18 @@ def test_each_arm_has_its_own_memory_and_a_static_one_freezes(provider, tmp_path
 def test_a_memory_transfers_forward_but_never_backward(provider, cli, tmp_path):
     again = match(30, question=SEASON[0]["question"])
     data, memory = write_lines(tmp_path / "data.jsonl", [*SEASON, again]), tmp_path / "memory.json"
-    cli("backtest", data, "--out", tmp_path / "train", "--preset", "foco", "--until", "2026-01-10", "--set", "validation=0")
+    cli(
+        "backtest",
+        data,
+        "--out",
+        tmp_path / "train",
+        "--preset",
+        "foco",
+        "--until",
+        "2026-01-10",
+        "--set",
+        "validation=0",
+    )
     cli("memory", "export", memory, "--run", tmp_path / "train")
     transfer = (
         "backtest",
