@@ -5,10 +5,12 @@ clients, rate limits and budgets without locks.
 """
 
 import asyncio
+import gc
 import os
 import threading
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -16,6 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _THREADS = 256
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 _starting = threading.Lock()
 
 
@@ -25,8 +28,15 @@ def _start_loop(process: int) -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     # The default of a few threads would let slow searches hold up the ledger.
     loop.set_default_executor(ThreadPoolExecutor(_THREADS))
-    threading.Thread(target=loop.run_forever, name="delphic", daemon=True).start()
+    threading.Thread(target=_keep_running, args=[loop], name="delphic", daemon=True).start()
     return loop
+
+
+def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
+    """A task that exits, as Rich does on a closed pipe, also stops its loop. Its caller would wait for ever."""
+    while True:
+        with suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()
 
 
 def _shared_loop() -> asyncio.AbstractEventLoop:
@@ -34,21 +44,55 @@ def _shared_loop() -> asyncio.AbstractEventLoop:
         return _start_loop(os.getpid())
 
 
-def run(work: Coroutine[Any, Any, Result]) -> Result:
-    """Wait for `work` from ordinary code. Ctrl-C cancels it."""
+class _RareCollections:
+    """Forecasts allocate much and leave few cycles, so at its usual rate the collector takes a quarter of their time.
+
+    The program's own threshold is back in force whenever no work is under way.
+    """
+
+    def __init__(self) -> None:
+        self._under_way, self._usual, self._lock = 0, 0, threading.Lock()
+
+    def begin(self) -> None:
+        with self._lock:
+            self._under_way += 1
+            if self._under_way == 1:
+                self._usual = gc.get_threshold()[0]
+                gc.set_threshold(self._usual and max(self._usual, _ALLOCATIONS_BETWEEN_COLLECTIONS))
+
+    def end(self) -> None:
+        with self._lock:
+            self._under_way -= 1
+            if not self._under_way:
+                gc.set_threshold(self._usual)
+
+
+_collections = _RareCollections()
+
+
+@contextmanager
+def _submitted(work: Coroutine[Any, Any, Result]) -> Iterator[Future[Result]]:
     future = asyncio.run_coroutine_threadsafe(work, _shared_loop())
+    _collections.begin()
     try:
-        return future.result()
+        yield future
     finally:
         future.cancel()
+        _collections.end()
+
+
+def run(work: Coroutine[Any, Any, Result]) -> Result:
+    """Wait for `work` from ordinary code. Ctrl-C cancels it."""
+    with _submitted(work) as future:
+        return future.result()
 
 
 async def run_async(work: Coroutine[Any, Any, Result]) -> Result:
     """Wait for `work` from any event loop."""
-    loop = _shared_loop()
-    if asyncio.get_running_loop() is loop:
+    if asyncio.get_running_loop() is _shared_loop():
         return await work
-    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
+    with _submitted(work) as future:
+        return await asyncio.wrap_future(future)
 
 
 async def for_each(items: Iterable[Item], work: Callable[[Item], Awaitable[None]], concurrency: int) -> None:

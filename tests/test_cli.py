@@ -75,6 +75,14 @@ def test_a_file_is_forecast_again_only_when_something_has_changed(provider, cli,
     assert len(provider.seen) == len(list(Workspace.current().ledger.entries())) == 3
 
 
+@pytest.mark.parametrize("options", [(), ("--json",)])
+def test_a_closed_pipe_ends_the_command(provider, spawn, tmp_path, options):
+    process = spawn("forecast", write_lines(tmp_path / "q.jsonl", map(match, range(3))), *options)
+    process.stdout.close()
+    assert process.wait(60) == 1
+    assert "Traceback" not in process.stderr.read()
+
+
 def test_an_earlier_as_of_drops_a_later_price(cli, tmp_path):
     command = "forecast", write_lines(tmp_path / "one.jsonl", [match(30, market=0.9)]), "--preset", "prior", "--json"
     assert cli(*command).lines[0]["probabilities"]["Yes"] == pytest.approx(0.9, abs=0.02)

@@ -1,8 +1,11 @@
 import asyncio
+import gc
 import json
 import statistics
+import sys
 
 import pytest
+from langchain_core.callbacks import get_usage_metadata_callback
 from langchain_core.language_models.fake_chat_models import FakeListChatModel
 from langgraph.checkpoint.memory import InMemorySaver
 
@@ -82,6 +85,28 @@ def test_every_way_of_running_gives_the_same_forecast(provider):
     ]
     assert len({json.dumps(result["forecast"]["probabilities"]) for result in results}) == 1
     assert len(list(Workspace.current().ledger.entries())) == len(results)
+
+
+def test_a_langchain_callback_hears_every_model_call(provider):
+    with get_usage_metadata_callback() as listener:
+        usage = forecast(ferry())["usage"]
+    [heard] = listener.usage_metadata.values()
+    assert heard["input_tokens"] == usage["input_tokens"] > 0
+
+
+def test_the_garbage_collector_is_left_as_it_was(provider):
+    before = gc.get_threshold()
+    gc.set_threshold(901, 9, 8)
+    forecast_graph.batch([ferry()] * 4, context=PAPER)
+    after = gc.get_threshold()
+    gc.set_threshold(*before)
+    assert after == (901, 9, 8)
+
+
+def test_the_rationale_is_that_of_the_nearest_agent_that_gave_one(provider):
+    answers = iter([says(0.5, ""), says(0.4, "near"), says(0.9, "far")])
+    provider.script = lambda seen: next(answers)
+    assert forecast(ferry(), rounds=1, pool="median")["rationale"] == "near"
 
 
 def test_late_documents_the_answer_and_the_price_reach_no_prompt(provider):
@@ -192,6 +217,12 @@ def test_nodes_can_be_swapped_for_plain_or_async_functions(provider):
     assert graph.invoke(ferry(), context=PAPER)["forecast"]["pooled"]["Yes"] == 0.2
     assert asyncio.run(graph.ainvoke(ferry(), context=PAPER))["forecast"]["pooled"]["Yes"] == 0.2
     assert not provider.seen
+
+
+def test_a_node_that_exits_ends_its_own_run_and_no_other(provider):
+    with pytest.raises(SystemExit):
+        build_forecast_graph(nodes={"route": lambda state: sys.exit(3)}).invoke(ferry(), context=PAPER)
+    assert len(forecast(ferry())["panel"]) == 6
 
 
 def test_mistakes_in_swapping_are_named(provider):

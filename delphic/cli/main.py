@@ -27,7 +27,7 @@ app.add_typer(markets.evidence_app, name="evidence")
 
 
 def main() -> None:
-    # Imports and forecasts allocate much and leave few cycles, so the default collector mostly wastes time.
+    # Imports and readers allocate much and free little, so the default collector mostly wastes time.
     gc.set_threshold(50_000, 20, 20)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):

@@ -4,11 +4,13 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any, cast
 
+from langchain_core.runnables import ensure_config
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 from pydantic import BaseModel
 
+from delphic import eventloop
 from delphic.errors import InputError
 from delphic.nodes.step import Parts
 
@@ -45,6 +47,15 @@ class Graph(CompiledStateGraph[Any, Any, Any, Any]):
     def get_input_jsonschema(self, config: Any = None) -> dict[str, Any]:
         return self.form.model_json_schema()
 
+    def invoke(self, input: Any, config: Any = None, **options: Any) -> Any:
+        if self._stands_alone(config):
+            return eventloop.run(super().ainvoke(input, config, **options))
+        return super().invoke(input, config, **options)
+
+    async def ainvoke(self, input: Any, config: Any = None, **options: Any) -> Any:
+        running = super().ainvoke(input, config, **options)
+        return await (eventloop.run_async(running) if self._stands_alone(config) else running)
+
     def stream(self, input: Any, config: Any = None, **options: Any) -> Iterator[Any]:
         return super().stream(self._packed(input), _with_threads(config), **options)
 
@@ -53,6 +64,15 @@ class Graph(CompiledStateGraph[Any, Any, Any, Any]):
 
     def batch(self, inputs: list[Any], config: Any = None, **options: Any) -> list[Any]:
         return super().batch(inputs, config if isinstance(config, list) else _with_threads(config), **options)
+
+    def _stands_alone(self, config: Any) -> bool:
+        """Then a whole run crosses to the shared loop once, and not at each node.
+
+        A checkpointer, a callback or a parent graph may be bound to the caller's own thread or loop.
+        """
+        configs = ensure_config(config), self.config or {}
+        bound = any(one.get("callbacks") or one.get("configurable") for one in configs)
+        return not (bound or self.checkpointer or self.store or self.cache)
 
     def _packed(self, given: Any) -> Any:
         if given is None or isinstance(given, Command):  # Resuming from a checkpoint.

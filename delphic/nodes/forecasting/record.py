@@ -59,8 +59,9 @@ def _rationale(state: ForecastState) -> str:
             return "No model was asked. This rests on the market price and on similar resolved questions."
         if state["base_rate"] and state["base_rate"]["sample_size"]:
             return "No model was asked. This is the base rate of similar resolved questions."
-        return "No model was asked, and there is no price or similar resolved question to go on."
-    return min(turns, key=lambda turn: sum(abs(turn["probabilities"][k] - p) for k, p in pooled.items()))["rationale"]
+        return "No model was asked. With no price or similar question, this is the rate of any others on record."
+    spoken = [turn for turn in turns if turn["rationale"]] or turns
+    return min(spoken, key=lambda turn: sum(abs(turn["probabilities"][k] - p) for k, p in pooled.items()))["rationale"]
 
 
 def _sources(state: ForecastState) -> list[Source]:
