@@ -188,6 +188,18 @@ def test_validation_replays_other_questions_and_refuses_a_worse_memory(provider,
     assert not provider.seen
 
 
+@pytest.mark.parametrize(("one_miss", "verdict"), [(0.95, "refused"), (0.5, "passed")])
+def test_one_miss_among_the_replays_refuses_a_revision_only_if_it_is_large(provider, one_miss, verdict):
+    resolved(*(match(number, outcome=False) for number in range(12)))
+    misses = iter([one_miss])
+    provider.script = lambda seen: (
+        {"rationale": "", "cited": [], "probability": next(misses, 0.3) if LESSON in seen.prompt else 0.3}
+        if seen.purpose == "forecast"
+        else None
+    )
+    assert learn()["subcategories"][0]["validation"]["verdict"] == verdict
+
+
 def test_a_failure_in_one_subcategory_loses_nothing_in_the_others(provider):
     async def brittle(state, step):
         if state["leaf"]["id"] == LEAF:

@@ -19,6 +19,8 @@ from delphic.scoring import brier
 _FEWEST_QUESTIONS = 3
 # "Clearly worse": by this much Brier on average, and by this many standard errors of that average.
 _TOLERATED_LOSS, _STANDARD_ERRORS = 0.01, 1.64
+# A few questions seldom prove anything, so a loss this large is refused however uneven it is.
+_INTOLERABLE_LOSS = 0.05
 
 
 async def validate(state: ReworkState, step: Step) -> Update:
@@ -39,7 +41,8 @@ async def validate(state: ReworkState, step: Step) -> Update:
     if len(scores) < _FEWEST_QUESTIONS:
         raise ModelError(f"only {len(scores)} of {len(sample)} questions could be replayed for validation")
     losses = [after - before for before, after in scores]
-    worse = fmean(losses) > max(_TOLERATED_LOSS, _STANDARD_ERRORS * stdev(losses) / len(losses) ** 0.5)
+    noise = _STANDARD_ERRORS * stdev(losses) / len(losses) ** 0.5
+    worse = fmean(losses) > min(max(_TOLERATED_LOSS, noise), _INTOLERABLE_LOSS)
     validation = Validation(
         verdict="refused" if worse else "passed",
         questions=len(scores),
