@@ -16,8 +16,10 @@ from delphic.errors import AccessError
 _ROLES = {"system": "system", "human": "user", "ai": "assistant"}
 _FILES = ["*.json", "*.safetensors", "*.jinja"]
 # Small models write slowly and can loop until they are cut off, so they get less room than a schema allows.
-_LONGEST_STRING = 160
-_LONGEST_LIST = 2
+_LONGEST_PHRASE, _LONGEST_LIST = 200, 2
+# Longer text is held to one whole sentence, or it would be empty or stop at the limit in the middle of a word.
+_WORD = r"([^ .\n]|\.[0-9]){1,24}"
+_SENTENCE = {"type": "string", "pattern": rf"^[A-Z]({_WORD})?( {_WORD}){{4,44}}\.$"}
 _one_at_a_time = threading.Lock()
 
 
@@ -92,8 +94,8 @@ def _folder(model: str) -> Path:
 
 def _tightened(schema: dict[str, Any]) -> dict[str, Any]:
     tight = dict(schema)
-    if "maxLength" in schema:
-        tight["maxLength"] = min(schema["maxLength"], _LONGEST_STRING)
+    if schema.get("maxLength", 0) > _LONGEST_PHRASE:
+        return _SENTENCE
     if "items" in schema:
         tight["items"] = _tightened(schema["items"])
         tight["maxItems"] = max(min(schema["maxItems"], _LONGEST_LIST), schema.get("minItems", 0))
