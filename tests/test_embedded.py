@@ -31,6 +31,7 @@ def test_it_forecasts_with_no_key_says_what_it_is_and_barely_moves_a_price(spawn
     assert sum(listed["pooled"].values()) == pytest.approx(1)
     assert priced["usage"]["output_tokens"] > 0 == priced["usage"]["cost_usd"]
     assert all(turn["rationale"].endswith(".") for turn in priced["panel"] + listed["panel"])
+    assert "classify" not in {receipt["purpose"] for receipt in priced["receipts"] + listed["receipts"]}
     assert "no measured forecasting skill" in errors
 
 

@@ -12,14 +12,18 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from delphic.errors import AccessError
+from delphic.models.schema import GENERAL
 
 _ROLES = {"system": "system", "human": "user", "ai": "assistant"}
 _FILES = ["*.json", "*.safetensors", "*.jinja"]
 # Small models write slowly and can loop until they are cut off, so they get less room than a schema allows.
 _LONGEST_PHRASE, _LONGEST_LIST = 200, 2
-# Longer text is held to one whole sentence, or it would be empty or stop at the limit in the middle of a word.
-_WORD = r"([^ .\n]|\.[0-9]){1,24}"
-_SENTENCE = {"type": "string", "pattern": rf"^[A-Z]({_WORD})?( {_WORD}){{4,44}}\.$"}
+# Longer text is held to one sentence, or it would often be empty, or run on until it is cut off.
+_SENTENCE = {"type": "string", "pattern": r"^[A-Z]([^.\r\n]|\.[0-9]){20,240}\.$"}
+# Asked for a general lesson, they copy the question. So they get no digits, and no capital but the first.
+_PLAIN_WORDS = "^[A-Z][a-z]{{0,15}}( [a-z][a-z,-]{{0,15}}){{{}}}"
+_GENERAL_NAME = {"type": "string", "pattern": _PLAIN_WORDS.format("1,3") + "$"}
+_GENERAL_SENTENCE = {"type": "string", "pattern": _PLAIN_WORDS.format("4,28") + r"\.$"}
 _one_at_a_time = threading.Lock()
 
 
@@ -94,6 +98,8 @@ def _folder(model: str) -> Path:
 
 def _tightened(schema: dict[str, Any]) -> dict[str, Any]:
     tight = dict(schema)
+    if schema.get("description") == GENERAL:
+        return _GENERAL_NAME if schema["maxLength"] < _LONGEST_PHRASE else _GENERAL_SENTENCE
     if schema.get("maxLength", 0) > _LONGEST_PHRASE:
         return _SENTENCE
     if "items" in schema:

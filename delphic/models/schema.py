@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 Schema = dict[str, Any]
+GENERAL = "In general words, with no names or dates."
 
 
 class InvalidReplyError(ValueError):
@@ -19,6 +20,11 @@ def record(title: str = "", /, **fields: Schema) -> Schema:
 
 def text(longest: int) -> Schema:
     return {"type": "string", "maxLength": longest}
+
+
+def general(longest: int) -> Schema:
+    """Text that must hold for any event."""
+    return text(longest) | {"description": GENERAL}
 
 
 def choice(options: Sequence[str]) -> Schema:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from delphic.models.schema import Schema, choice, record, several, text
+from delphic.models.schema import Schema, choice, general, record, several, text
 
 NONE = "none"
 MOST_PATTERNS, MOST_EDITS, MOST_NEW_LEAVES = 6, 8, 4
@@ -20,8 +20,8 @@ RETROSPECT = record(
 DIAGNOSE = record(
     "diagnose",
     verdict=choice(["bad_reasoning", "sound", "bad_luck"]),
-    factor_gaps=several(text(TEXT_CHARS), 3),
-    reasoning_gaps=several(text(TEXT_CHARS), 3),
+    factor_gaps=several(general(TEXT_CHARS), 3),
+    reasoning_gaps=several(general(TEXT_CHARS), 3),
 )
 REFLECT = record("reflect", reflection=text(800))
 JUDGE = record(
@@ -47,10 +47,10 @@ def propose_leaves(questions: Sequence[str]) -> Schema:
     return record("propose_leaves", subcategories=several(proposal, MOST_NEW_LEAVES))
 
 
-def consolidate(events: Sequence[str]) -> Schema:
-    pattern = record(
-        kind=choice(["factor", "principle"]), text=text(TEXT_CHARS), events=several(choice(events), len(events))
-    )
+def consolidate(events: Sequence[str], *, small: bool) -> Schema:
+    """A small model names no event unless it must. For others, one thin pattern should not void the whole reply."""
+    shown_by = several(choice(events), len(events), least=EVENTS_FOR_A_PATTERN if small else 0)
+    pattern = record(kind=choice(["factor", "principle"]), text=general(TEXT_CHARS), events=shown_by)
     return record("consolidate", patterns=several(pattern, MOST_PATTERNS))
 
 
@@ -60,10 +60,10 @@ def revise(patterns: Sequence[str], entries: Sequence[str]) -> Schema:
     edit = record(
         pattern=choice(patterns),
         **(action if entries else {}),
-        name=text(NAME_CHARS),
-        text=text(TEXT_CHARS),
-        checks=several(text(ITEM_CHARS), ITEMS),
-        failure_modes=several(text(ITEM_CHARS), ITEMS),
-        effect=text(ITEM_CHARS),
+        name=general(NAME_CHARS),
+        text=general(TEXT_CHARS),
+        checks=several(general(ITEM_CHARS), ITEMS),
+        failure_modes=several(general(ITEM_CHARS), ITEMS),
+        effect=general(ITEM_CHARS),
     )
     return record("revise", edits=several(edit, MOST_EDITS))

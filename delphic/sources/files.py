@@ -23,7 +23,7 @@ _BENCHMARKS = {
 }
 
 
-def read_questions(path: Path) -> Dataset:
+def read_questions(path: Path | str) -> Dataset:
     """Bad rows become problems and the rest are kept. If no row is good, that is an InputError."""
     path = Path(path)
     files = _question_files(path) if path.is_dir() else [path]

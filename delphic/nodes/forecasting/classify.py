@@ -24,7 +24,8 @@ async def classify(state: ForecastState, step: Step) -> Update:
         return taxonomy, taxonomy.match(question)
 
     taxonomy, match = await asyncio.to_thread(by_embedding)
-    if match.clear:
+    # The embedded model chooses worse than the embeddings do.
+    if match.clear or step.small:
         return {"subcategory": match.ranked[0]}
     try:
         return {"subcategory": await choose_leaf(question, taxonomy, match, step)}

@@ -23,7 +23,7 @@ async def consolidate(state: ReworkState, step: Step) -> Update:
         "events": replies.EVENTS_FOR_A_PATTERN,
         "most": replies.MOST_PATTERNS,
     }
-    reply = await step.ask("consolidate", replies.consolidate(list(gaps)), variables)
+    reply = await step.ask("consolidate", replies.consolidate(list(gaps), small=step.small), variables)
     patterns = []
     for found in reply["patterns"]:
         behind = [gap for label in dict.fromkeys(found["events"]) for gap in gaps[label]]
