@@ -1,0 +1,127 @@
+"""Every command and Python entry, at a usual size and at ten times it.
+
+    python -m benchmarks.scaling [--large]
+
+The provider answers at once, so the times are Delphic's own, start-up included. `--large` adds a backtest of 10,000
+questions.
+"""
+
+import os
+import sys
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from benchmarks.workload import DELPHIC, Timed, bench, live, prose, question, timed
+from delphic.memory.entries import Change, Edit, MemoryEntry, Version
+from delphic.memory.store import MemoryStore
+from tests.market_servers import MarketServer
+from tests.questions import LEAF, write_lines
+from tests.search_servers import SearchServer
+
+Commands = Iterator[tuple[str, list[object]]]
+
+
+def python(code: str, *arguments: object) -> list[object]:
+    rows = "rows = lambda: [json.loads(line) for line in open(sys.argv[1])]"
+    return [sys.executable, "-c", f"import json, sys, delphic; {rows}; {code}", *arguments]
+
+
+def questions(folder: Path, scale: int) -> Commands:
+    """100 questions"""
+    file, run = write_lines(folder / "q.jsonl", map(question, range(100 * scale))), folder / "run"
+    yield "forecast FILE", [*DELPHIC, "forecast", file]
+    yield "resolve FILE", [*DELPHIC, "resolve", file]
+    yield "learn", [*DELPHIC, "learn"]
+    yield "backtest", [*DELPHIC, "backtest", file, "--out", run]
+    yield "rescore", [*DELPHIC, "rescore", run, "--out", folder / "rescored"]
+    yield "report DIR", [*DELPHIC, "report", run, "--out", folder / "run.html"]
+    yield "evidence collect", [*DELPHIC, "evidence", "collect", file, "--set", "search=searxng", "--out", folder / "e"]
+    os.environ["DELPHIC_HOME"] = str(folder / "python")
+    yield "forecast_graph.batch", python("delphic.forecast_graph.batch(rows())", file)
+    yield "resolve()", python("[delphic.resolve(row['id'], row['outcome']) for row in rows()]", file)
+    yield "revision_graph.invoke", python("delphic.revision_graph.invoke({})")
+    yield "run_backtest()", python("delphic.run_backtest(*sys.argv[1:])", file, folder / "python-run")
+
+
+def documents(folder: Path, scale: int) -> Commands:
+    """500 documents"""
+    yield "forecast", [*DELPHIC, "forecast", write_lines(folder / "q.jsonl", [question(0, documents=500 * scale)])]
+
+
+def outcomes(folder: Path, scale: int) -> Commands:
+    """100 outcomes"""
+    labels = {"outcomes": [f"team {number}" for number in range(100 * scale)], "outcome": "team 0", "market": None}
+    file = write_lines(folder / "q.jsonl", [question(number) | labels for number in range(10)])
+    yield "backtest, 10 questions", [*DELPHIC, "backtest", file, "--out", folder / "run"]
+
+
+def ledger_rows(folder: Path, scale: int) -> Commands:
+    """1,000 ledger rows"""
+    file = write_lines(folder / "q.jsonl", (question(number, documents=0) for number in range(1000 * scale)))
+    timed(*DELPHIC, "forecast", file, "--preset", "prior")
+    timed(*DELPHIC, "resolve", file)
+    yield "forecast", [*DELPHIC, "forecast", write_lines(folder / "one.jsonl", [live(question(-1))])]
+    yield "history", [*DELPHIC, "history"]
+    yield "report", [*DELPHIC, "report", "--out", folder / "ledger.html"]
+
+
+def markets(folder: Path, scale: int) -> Commands:
+    """50 markets"""
+    with MarketServer() as server:
+        os.environ.update(server.environment())
+        for number in range(50 * scale):
+            server.add("manifold", question(number)["question"])
+        listing = [*DELPHIC, "markets", "manifold", "--limit", 50 * scale]
+        yield "markets", listing
+        (folder / "q.jsonl").write_text(timed(*listing).output)
+        timed(*DELPHIC, "forecast", folder / "q.jsonl", "--preset", "prior")
+        yield "sync", [*DELPHIC, "sync"]
+
+
+def memory_versions(folder: Path, scale: int) -> Commands:
+    """50 memory versions"""
+    store = MemoryStore(Path(os.environ["DELPHIC_HOME"]) / "memory")
+    for number in range(1, 50 * scale + 1):
+        store.commit(lambda _, number=number: rewriting(number, [LEAF]))
+    yield "forecast", [*DELPHIC, "forecast", write_lines(folder / "one.jsonl", [live(question(0))])]
+    file = folder / "memory.json"
+    for command in ["list"], ["show"], ["search", "form"], ["diff"], ["judge"], ["export", file], ["rollback", 1]:
+        yield f"memory {command[0]}", [*DELPHIC, "memory", *command]
+    yield "memory import", [*DELPHIC, "memory", "import", file]
+
+
+def rewriting(number: int, leaves: list[str]) -> Version:
+    """A version that adds or rewrites one of eight factors in each of these subcategories."""
+    entry = MemoryEntry(id=f"f{number % 8}", kind="factor", name=f"Factor {number}", text=prose(number, 2))
+    edit = Edit(action="add", entry=entry) if number <= 8 else Edit(action="revise", targets=(entry.id,), entry=entry)
+    as_of = datetime(2020, 1, 1, tzinfo=UTC) + timedelta(days=number)
+    return Version(number=number, as_of=as_of, cause="learn", changes=dict.fromkeys(leaves, Change(edits=(edit,))))
+
+
+def spelled(run: Timed) -> str:
+    return f"{run.seconds:.1f} s, {run.megabytes:.0f} MB"
+
+
+def main() -> None:
+    print("| Usual size | Command | Usual | Ten times |\n|---|---|---|---|")
+    for workload in questions, documents, outcomes, ledger_rows, markets, memory_versions:
+        cells: dict[str, list[str]] = {}
+        for scale in 1, 10:
+            with bench(keep=False) as (_, folder), SearchServer() as web:
+                os.environ.update(web.environment())
+                web.hits = [web.page("News", prose(number, 3), "2025-12-01T12:00:00Z") for number in range(5)]
+                for name, command in workload(folder, scale):
+                    cells.setdefault(name, []).append(spelled(timed(*command)))
+        for name, times in cells.items():
+            print(f"| {workload.__doc__} | `{name}` | {' | '.join(times)} |", flush=True)
+    if "--large" in sys.argv:
+        with bench(keep=False) as (_, folder):
+            file = write_lines(folder / "q.jsonl", (question(number, days=70) for number in range(10_000)))
+            print(
+                "A backtest of 10,000 questions:", spelled(timed(*DELPHIC, "backtest", file, "--out", folder / "run"))
+            )
+
+
+if __name__ == "__main__":
+    main()
