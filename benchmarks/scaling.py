@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from benchmarks.workload import DELPHIC, Timed, bench, live, prose, question, timed
+from benchmarks.workload import DELPHIC, bench, live, prose, question, timed
 from delphic.memory.entries import Change, Edit, MemoryEntry, Version
 from delphic.memory.store import MemoryStore
 from tests.market_servers import MarketServer
@@ -99,10 +99,6 @@ def rewriting(number: int, leaves: list[str]) -> Version:
     return Version(number=number, as_of=as_of, cause="learn", changes=dict.fromkeys(leaves, Change(edits=(edit,))))
 
 
-def spelled(run: Timed) -> str:
-    return f"{run.seconds:.1f} s, {run.megabytes:.0f} MB"
-
-
 def main() -> None:
     print("| Usual size | Command | Usual | Ten times |\n|---|---|---|---|")
     for workload in questions, documents, outcomes, ledger_rows, markets, memory_versions:
@@ -112,15 +108,14 @@ def main() -> None:
                 os.environ.update(web.environment())
                 web.hits = [web.page("News", prose(number, 3), "2025-12-01T12:00:00Z") for number in range(5)]
                 for name, command in workload(folder, scale):
-                    cells.setdefault(name, []).append(spelled(timed(*command)))
+                    cells.setdefault(name, []).append(f"{timed(*command).seconds:.1f} s")
         for name, times in cells.items():
             print(f"| {workload.__doc__} | `{name}` | {' | '.join(times)} |", flush=True)
     if "--large" in sys.argv:
         with bench(keep=False) as (_, folder):
             file = write_lines(folder / "q.jsonl", (question(number, days=70) for number in range(10_000)))
-            print(
-                "A backtest of 10,000 questions:", spelled(timed(*DELPHIC, "backtest", file, "--out", folder / "run"))
-            )
+            run = timed(*DELPHIC, "backtest", file, "--out", folder / "run")
+        print(f"A backtest of 10,000 questions: {run.seconds:.0f} s, {run.megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

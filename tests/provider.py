@@ -102,7 +102,7 @@ class Provider:
         app.add_routes(
             [web.post("/v1/chat/completions", self._openai), web.post("/v1beta/models/{call}", self._gemini)]
         )
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05, handler_cancellation=True)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
         return f"http://127.0.0.1:{self._runner.addresses[0][1]}"
@@ -114,8 +114,10 @@ class Provider:
         reply = self.script(seen)
         reply = reply if isinstance(reply, Raw) else Raw(json.dumps(usual_reply(seen) if reply is None else reply))
         self.in_flight += reply.status == 200
-        await asyncio.sleep(reply.hang + (self.latency if reply.status == 200 else 0))
-        self.in_flight -= reply.status == 200
+        try:
+            await asyncio.sleep(reply.hang + (self.latency if reply.status == 200 else 0))
+        finally:
+            self.in_flight -= reply.status == 200
         seen.ended = self._loop.time()
         return reply, (len(system) + len(prompt)) // 4, len(reply.text) // 4
 

@@ -41,7 +41,7 @@ class WebServer:
         self.requests = []
         self.script = deque()
         self._stopping = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.owner = self
         if tls:
             self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
@@ -72,6 +72,10 @@ def dead_url():
 def set_environment(monkeypatch, variables):
     for name, value in variables.items():
         monkeypatch.setenv(name, value)
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 256  # Past the usual 5, a connection waits a second to be tried again.
 
 
 class _Handler(BaseHTTPRequestHandler):
