@@ -54,12 +54,6 @@ class Document(_Record):
     def _from_any_shape(cls, given: Any) -> Any:
         if isinstance(given, str):
             return {"text": given}
-        if hasattr(given, "page_content"):
-            given = (
-                {"id": given.id}
-                | {name: given.metadata.get(name) for name in ("title", "url", "published")}
-                | {"text": given.page_content}
-            )
         if isinstance(given, Mapping):
             return {name: value for name, value in given.items() if value not in (None, "")}
         return given

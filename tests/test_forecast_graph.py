@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from langchain_core.callbacks import get_usage_metadata_callback
+from langchain_core.documents import Document
 from langchain_core.language_models.fake_chat_models import FakeListChatModel
 from langgraph.checkpoint.memory import InMemorySaver
 
@@ -128,6 +129,19 @@ def test_late_documents_the_answer_and_the_price_reach_no_prompt(provider):
     assert "0.679" in provider.seen[-1].prompt
 
 
+@pytest.mark.parametrize("name", ["published", "date", "Published", "published_at", "publish_date"])
+def test_a_late_document_is_withheld_whatever_its_date_is_called(provider, name):
+    dated = {name: "2026-06-01"}
+    evidence = [Document("LATE one", metadata=dated), {"text": "LATE two", **dated}, Document("undated")]
+    assert len(forecast(ferry(as_of="2026-03-01", evidence=evidence))["sources"]) == 1
+    assert not any("LATE" in call.prompt for call in provider.seen)
+
+
+def test_a_date_under_an_unknown_name_is_refused(provider):
+    with pytest.raises(InputError, match="Rename it to 'published'"):
+        forecast(ferry(as_of="2026-03-01", evidence=[Document("news", metadata={"created": "2026-06-01"})]))
+
+
 def test_a_swapped_research_node_cannot_pass_the_time_gate(provider):
     late = {"documents": [{"text": "LATE", "published": "2026-06-01"}, {"text": "fine"}]}
     build_forecast_graph(nodes={"research": lambda state: late}).invoke(ferry(as_of="2026-03-01"), context=PAPER)
@@ -243,7 +257,7 @@ def test_mistakes_in_swapping_are_named(provider):
         (ferry(outcomes=["a", "a "]), {}, "duplicate label 'a'"),
         (ferry(as_of="soon"), {}, "'soon' is not a date"),
         (ferry(asof="2026-03-01"), {}, "Did you mean 'as_of'"),
-        (ferry(evidence=[{"text": "x", "date": "2026-01-01"}]), {}, "evidence.1.date"),
+        (ferry(evidence=[{"text": "x", "publised": "2026-01-01"}]), {}, "evidence 1: 'publised' is not a field"),
         (ferry(market=62), {}, "not a probability"),
         (ferry(), {"agnets": 5}, "Did you mean 'agents'"),
         (ferry(), {"public_ratio": 2}, "public_ratio"),

@@ -60,7 +60,7 @@ def read_case(given: Mapping[str, Any], now: datetime) -> Case:
             "outcomes": labels,
             "market": _prices(fields["market"], labels),
             "current_value": number(fields["current_value"], "current_value"),
-            "evidence": _evidence(fields.get("evidence", [])),
+            "evidence": read_evidence(fields.get("evidence", [])),
         }
     )
     known_at = read_resolved_on(resolved_on) or question.closes or now
@@ -116,7 +116,8 @@ def _prices(cell: Any, labels: Any) -> Any:
     return _prices(dict(zip(map(str, labels), prices, strict=True)), labels)
 
 
-def _evidence(cell: Any) -> list[Any]:
+def read_evidence(cell: Any) -> list[Any]:
+    """Texts, records or LangChain documents, whatever name their date goes by."""
     if isinstance(cell, str) and re.match(r"""\{|\[\s*[\]{"']""", cell):
         cell = structured(cell, "evidence")
     entries = cell if isinstance(cell, list | tuple) else [cell]

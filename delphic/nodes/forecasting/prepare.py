@@ -12,6 +12,7 @@ from delphic.models.specs import SMALL_MODEL_NOTE, is_embedded
 from delphic.nodes.forecasting.state import ForecastState, Update
 from delphic.nodes.step import Step
 from delphic.question import Question
+from delphic.sources.native import read_evidence
 
 NO_PANEL = "no model"
 # What shapes a panel's probabilities, and so needs a calibration of its own.
@@ -27,7 +28,8 @@ _BLANK: dict[str, Any] = {
 
 
 async def prepare(state: ForecastState, step: Step) -> Update:
-    question = Question.parse(state["question"])
+    given = state["question"]
+    question = Question.parse(given | {"evidence": read_evidence(given.get("evidence") or [])})
     gated = gate(question.evidence, question.as_of, trust_undated=True)
     known = {document.id for document in gated.kept}
     setup = _setup(step)
