@@ -239,3 +239,14 @@ def test_any_wording_survives_a_table(tmp_path_factory, wordings, separator, enc
 def test_any_row_is_a_case_or_a_problem(fields):
     dataset = one(**fields)
     assert len(dataset.cases) + len(dataset.problems) == 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_json_lines_read_alike_across_blocks(tmp_path, monkeypatch, encoding):
+    monkeypatch.setattr("delphic.sources.rows._BLOCK_BYTES", 60)
+    asked = [f"Will café {number} open?" if number % 5 == 4 else f"Will shop {number} open?" for number in range(20)]
+    lines = [json.dumps({"question": question}, ensure_ascii=False) for question in asked]
+    (tmp_path / "q.jsonl").write_bytes("\r\n".join([*lines[:9], "", "{broken", *lines[9:]]).encode(encoding))
+    dataset = read_questions(tmp_path / "q.jsonl")
+    assert [case.question.question for case in dataset.cases] == asked
+    assert [problem.partition(":")[0] for problem in dataset.problems] == ["line 11"]

@@ -58,7 +58,11 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _text_of(path: Path) -> str:
-    return decode(read_bytes(path, limits.MAX_EVIDENCE_FILE_BYTES), path)
+    data = read_bytes(path, limits.MAX_EVIDENCE_FILE_BYTES)
+    try:
+        return decode(data)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def _short_id(path: Path) -> str:

@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.retrievers import BaseRetriever
 
+# Each holds its evidence and prompts in memory.
+_BRANCHES_AT_ONCE = 64
 NODES: dict[str, Body] = {
     node.__name__: node
     for node in (
@@ -67,7 +69,7 @@ def build_revision_graph(
     graph.add_conditional_edges("group", Branch(_each_subcategory), ["rework", "commit"])
     graph.add_edge("rework", "commit")
     graph.add_edge("commit", END)
-    return Graph.of(graph, "revision", RevisionRequest, wiring.parts)
+    return Graph.of(graph, "revision", RevisionRequest, wiring.parts).with_config(max_concurrency=_BRANCHES_AT_ONCE)
 
 
 def _review(wiring: Wiring) -> Any:

@@ -1,6 +1,6 @@
 """Questions from a file or folder, in whichever format its content shows."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -37,12 +37,14 @@ def cases_from_rows(rows: Iterable[Mapping[str, Any]]) -> Dataset:
 
 
 def questions_in(path: Path, files: Iterable[tuple[Path, list[Row]]]) -> Dataset:
-    """The questions in files that are already split into rows."""
+    """The questions in files that are already split into rows. The lists of rows are emptied."""
     dataset, formats, read_at = Dataset(""), set(), now()
     for file, rows in files:
         formats.add(name := format_of(rows))
-        rows = native.QUESTION.with_plain_dates(rows) if name == "delphic" else rows
-        dataset.add(rows, _reader(name, rows, file, read_at), "" if file == path else file.name)
+        convert = _reader(name, rows, file, read_at)
+        if name == "delphic":
+            rows[:] = native.QUESTION.with_plain_dates(rows)
+        dataset.add(_draining(rows), convert, "" if file == path else file.name)
     dataset.format = "+".join(sorted(formats))
     if dataset.problems and not dataset.cases:
         raise unusable(path, dataset.problems)
@@ -58,6 +60,13 @@ def format_of(rows: list[Row]) -> str:
 def unusable(path: Path, problems: list[str]) -> InputError:
     others = f" (None of its {len(problems):,} rows can be used.)" if len(problems) > 1 else ""
     return InputError(f"{path}, {problems[0]}{others}")
+
+
+def _draining(rows: list[Row]) -> Iterator[Row]:
+    """Each row is let go once it is read, or a file's evidence would be held twice."""
+    rows.reverse()
+    while rows:
+        yield rows.pop()
 
 
 def _reader(name: str, rows: list[Row], file: Path, read_at: datetime) -> Callable[[Mapping[str, Any]], Case | Skipped]:

@@ -16,6 +16,7 @@ from delphic.sources.cells import TOO_DEEP, parse_json
 
 T = TypeVar("T")
 _HEADER_LINES = 50
+_BLOCK_BYTES = 2**22
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
@@ -78,7 +79,7 @@ def read_bytes(path: Path, limit: int = limits.MAX_FILE_BYTES) -> bytes:
     return bytes(data)
 
 
-def decode(data: bytes, path: Path) -> str:
+def decode(data: bytes) -> str:
     """The text of a file, with plain line ends."""
     from charset_normalizer import from_bytes
 
@@ -86,16 +87,14 @@ def decode(data: bytes, path: Path) -> str:
     readings = from_bytes(data, threshold=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
     text = max(readings, key=lambda reading: reading.encoding == "utf_8", default=None)
     if text is None or "\0" in str(text):
-        raise InputError(f"{path}: holds NUL bytes or an unknown encoding. Save it as UTF-8 text, CSV or JSON.")
+        raise InputError("holds NUL bytes or an unknown encoding. Save it as UTF-8 text, CSV or JSON.")
     return str(text).lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_rows(path: Path, keys: Collection[str], *, allow_empty: bool = False) -> list[Row]:
     """The rows of a file, whose kind is told from its content. Every record is expected to have one of `keys`."""
     data = read_bytes(path)
-    rows = (
-        _parquet_rows(data) if data.startswith(b"PAR1") else _text_rows(decode(data, path), path.suffix.lower(), keys)
-    )
+    rows = _parquet_rows(data) if data.startswith(b"PAR1") else _text_rows(data, path.suffix.lower(), keys)
     del data
     try:
         found = list(islice(rows, limits.MAX_ROWS + 1))
@@ -112,10 +111,14 @@ def numbered(values: Iterable[object]) -> Iterator[Row]:
     return (Row.of("row", number, value) for number, value in enumerate(values, 1))
 
 
-def _text_rows(text: str, suffix: str, keys: Collection[str]) -> Iterator[Row]:
+def _text_rows(data: bytes, suffix: str, keys: Collection[str]) -> Iterator[Row]:
     # Counted before parsing, since a file of tiny values takes tens of times its size in memory.
-    if sum(map(text.count, ",;|\t\n[{")) > limits.MAX_VALUES:
+    if sum(map(data.count, b",;|\t\n[{")) > limits.MAX_VALUES:
         raise InputError(f"has more than {limits.MAX_VALUES:,} separators and brackets. Split it.")
+    if re.match(rb"\{[^\r\n]*\}\r?\n\{", data):
+        yield from _json_lines(_lines_in_blocks(data))
+        return
+    text = decode(data)
     is_json = re.match(r'\s*(\{|\[\s*[\[\]{"])', text) or (suffix in (".json", ".jsonl") and "{" in text)
     yield from _json_rows(text, keys) if is_json else _table_rows(text, keys)
 
@@ -127,13 +130,20 @@ def _json_rows(text: str, keys: Collection[str]) -> Iterator[Row]:
         # JSON Lines has whole objects at the margin. Anything else is one broken document.
         if text.lstrip().startswith("[") or not re.search(r"^(\{.*\}|[ \t]+\{.*\}[ \t]*\n[ \t]+\{)", text, re.M):
             raise InputError(_json_fault(error, with_line=True)) from None
-        yield from _json_lines(text)
+        yield from _json_lines(text.split("\n"))
     else:
         yield from numbered(root if isinstance(root, list) else _unwrapped(root, keys))
 
 
-def _json_lines(text: str) -> Iterator[Row]:
-    for number, line in enumerate(text.split("\n"), 1):
+def _lines_in_blocks(data: bytes) -> Iterator[str]:
+    """As one string, a file of evidence with a single emoji would take four times its size."""
+    file = io.BytesIO(data)
+    while block := file.readlines(_BLOCK_BYTES):
+        yield from decode(b"".join(block)).removesuffix("\n").split("\n")
+
+
+def _json_lines(lines: Iterable[str]) -> Iterator[Row]:
+    for number, line in enumerate(lines, 1):
         if line.strip():
             try:
                 yield Row.of("line", number, parse_json(line.strip()))

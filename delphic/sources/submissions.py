@@ -65,7 +65,7 @@ def _covered(
     rows = read_rows(path, KEY_COLUMNS)
     if format_of(rows) != benchmark:
         raise InputError(f"{path}: is not a {benchmark} file of questions.")
-    dataset = questions_in(path, [(path, rows)])
+    dataset = questions_in(path, [(path, rows.copy())])
     if dataset.problems:
         raise InputError(f"{path}, {dataset.problems[0]}")
     questions = {case.question.id: case.question for case in dataset.cases}
