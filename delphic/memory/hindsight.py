@@ -1,6 +1,7 @@
 """Finding one event's names, dates, figures or outcome in what should be a general lesson."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from delphic.evidence.ranking import UNSPACED, tokens
@@ -19,6 +20,8 @@ _OUTCOME = re.compile(
     re.IGNORECASE,
 )
 _WORD = re.compile(r"[^\W\d_][^\W_]+")
+_ADDRESS = re.compile(r"[/@#_]|\w\.\w")
+_SELDOM = 20
 _FIGURE = re.compile(r"\d[\d,.]*\d")
 _MID_SENTENCE_WORD = re.compile(rf"(?<=[\w,]) [(\"']?({_WORD.pattern})")
 # Words that start a question or fill a headline, and so are capitalised without being names.
@@ -38,7 +41,7 @@ class Hindsight:
     def __init__(self, questions: Sequence[Question], prose: str = "") -> None:
         asked = " ".join(" ".join([question.question, *question.outcomes]) for question in questions)
         rules = " ".join(question.description for question in questions)
-        lower_case = {word for word in _WORD.findall(f"{asked} {rules} {prose}") if word.islower()}
+        lower_case = _common_words(f"{asked} {rules} {prose}")
         self._capitalised = {word.casefold() for word in _WORD.findall(asked) if not word.islower()} - _ORDINARY
         self._names = self._capitalised - lower_case
         self._capitalised |= set(_proper_nouns(f"{rules}\n{prose}")) - lower_case - _ORDINARY
@@ -57,6 +60,13 @@ class Hindsight:
             return f"the name {names[0]!r}"
         figures = [figure for figure in _FIGURE.findall(text) if figure.replace(",", "") in self._figures]
         return f"the figure {figures[0]}" if figures else None
+
+
+def _common_words(text: str) -> set[str]:
+    """A name is also written in lower case, in an address or by a careless writer, but seldom."""
+    text = " ".join(part for part in text.split() if not _ADDRESS.search(part))
+    lower, proper = Counter(filter(str.islower, _WORD.findall(text))), Counter(_proper_nouns(text))
+    return {word for word, count in lower.items() if count * _SELDOM >= proper[word]}
 
 
 def _proper_nouns(text: str) -> list[str]:
