@@ -3,11 +3,23 @@
 import json
 
 import pytest
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
 
 import delphic
-from delphic import InputError, Workspace, build_revision_graph, forecast_graph, revision_graph
+from delphic import (
+    InputError,
+    Question,
+    Workspace,
+    build_forecast_graph,
+    build_revision_graph,
+    forecast_graph,
+    revision_graph,
+)
+from delphic.memory.hindsight import Hindsight
+from delphic.models.embedded import ChatEmbedded
 from delphic.nodes.revising.revise import revise
-from tests.provider import LESSON, Raw, usual_reply
+from tests.provider import LESSON, Raw, Seen, usual_reply
 from tests.questions import LEAF, match, write_lines
 
 FOCO = {"preset": "foco"}
@@ -221,6 +233,46 @@ def test_a_question_that_could_not_be_reviewed_is_tried_next_time(provider, cli)
     assert "m2:" in cli("learn", status=1).err and entries()
     provider.script = lambda seen: None
     assert cli("learn", "--json").lines[0]["questions"] == 1
+
+
+def small_model(provider):
+    """The scripted model, passing for the embedded one."""
+
+    class Relay(ChatEmbedded):
+        def _generate(self, messages, stop=None, run_manager=None, json_schema=None, **_):
+            system, prompt = (message.text for message in messages)
+            seen = Seen(json_schema["title"], "small", system, prompt, json_schema, {}, 0)
+            provider.seen.append(seen)
+            return ChatResult(generations=[ChatGeneration(message=AIMessage(json.dumps(usual_reply(seen))))])
+
+    return Relay(model="scripted")
+
+
+def test_what_the_embedded_model_learns_reaches_no_other_and_is_learned_again(provider):
+    small, later = small_model(provider), match(9, as_of=None)
+    resolved(match(0), match(1))
+    build_revision_graph(model=small).invoke({})
+    assert [entry.embedded for entry in entries()] == [True, True]
+    assert len(build_forecast_graph(model=small).invoke(later)["forecast"]["memory"]) == 2
+    assert forecast_graph.invoke(later)["forecast"]["memory"] == []
+
+    assert learn(None)["questions"] == 2
+    assert [entry.embedded for entry in entries()] == [False, False]
+    assert learn(None)["questions"] == build_revision_graph(model=small).invoke({})["revision"]["questions"] == 0
+
+    resolved(match(2), match(3))
+    build_revision_graph(model=small).invoke({})
+    assert "It is empty." in provider.asked("revise")[-1].prompt
+    assert len(forecast_graph.invoke(later)["forecast"]["memory"]) == 2
+
+
+@pytest.mark.parametrize(
+    "prose", ["See example.org/daily/gb/leeds/today", "It rained in Leeds. " * 30 + "i love leeds"]
+)
+def test_a_name_is_still_a_name_if_it_is_once_written_in_lower_case(prose):
+    hindsight = Hindsight([Question(question="Will Rain fall in Leeds?")], f"{prose} Some rain fell.")
+    assert hindsight.found_in("Leeds is wet.") == "the name 'Leeds'"
+    assert hindsight.found_in("Rain is common.") is None
 
 
 def test_void_questions_are_not_learned_from(provider):

@@ -61,7 +61,7 @@ def difference(old: Entries, new: Entries) -> tuple[Edit, ...]:
 
 
 def withdraw(entries: Entries, question_ids: set[str]) -> list[Edit]:
-    """Take back the support of questions whose outcome was corrected or voided."""
+    """Take back the support of questions whose outcome was corrected or voided, or that are learned again."""
     edits = []
     for entry in entries:
         if lost := tuple(sorted(question_ids.intersection(entry.support))):
@@ -73,7 +73,7 @@ def withdraw(entries: Entries, question_ids: set[str]) -> list[Edit]:
                     targets=(entry.id,),
                     entry=entry.model_copy(update={"support": left}) if stands else None,
                     support=lost,
-                    reason="an outcome that supported it was corrected",
+                    reason="a lesson that supported it was corrected",
                 )
             )
     return edits

@@ -22,7 +22,10 @@ class Value(BaseModel):
 
 
 class MemoryEntry(Value):
-    """A factor says what to look for; a principle says how far to move a probability."""
+    """A factor says what to look for; a principle says how far to move a probability.
+
+    `embedded` marks what the embedded model wrote, which is mostly nonsense and so is kept from other models.
+    """
 
     id: str = ""
     kind: Kind
@@ -32,6 +35,7 @@ class MemoryEntry(Value):
     failure_modes: _Items = ()
     effect: str = Field("", max_length=ITEM_CHARS)
     support: tuple[str, ...] = ()
+    embedded: bool = False
 
     @property
     def wording(self) -> str:

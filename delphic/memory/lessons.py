@@ -28,7 +28,7 @@ class Lesson(TypedDict):
     """`key` changes with the outcome. `event` is shared by askings of one question that resolved together.
 
     `leaf` defines a subcategory that the memory may not hold yet. `corrects` says that an earlier lesson from this
-    question rested on an outcome that has since changed.
+    question rested on an outcome that has since changed, or was the `embedded` model's.
     """
 
     key: str
@@ -44,6 +44,7 @@ class Lesson(TypedDict):
     subcategory: str | None
     leaf: dict[str, Any] | None
     corrects: bool
+    embedded: bool
     verdict: str
     gaps: list[Gap]
     text: str

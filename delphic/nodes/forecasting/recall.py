@@ -4,10 +4,10 @@ import asyncio
 
 from delphic.forecast import Recalled
 from delphic.memory.edits import Entries
+from delphic.models.specs import is_embedded
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of
 from delphic.nodes.step import Step
 from delphic.question import Question
-from delphic.settings import Settings
 
 
 async def recall(state: ForecastState, step: Step) -> Update:
@@ -17,9 +17,10 @@ async def recall(state: ForecastState, step: Step) -> Update:
     return await asyncio.to_thread(_recall, question_of(state), state["subcategory"], step)
 
 
-def given_to_agents(entries: Entries, settings: Settings) -> list[Recalled]:
-    wanted = {"factor": settings.factors, "principle": settings.reasoning}
-    return [entry.recalled() for entry in entries if wanted[entry.kind]]
+def given_to_agents(entries: Entries, step: Step) -> list[Recalled]:
+    wanted = {"factor": step.settings.factors, "principle": step.settings.reasoning}
+    embedded = all(map(is_embedded, step.parts.agent_specs(step.settings)))
+    return [entry.recalled() for entry in entries if wanted[entry.kind] and (embedded or not entry.embedded)]
 
 
 def _recall(question: Question, subcategory: str | None, step: Step) -> Update:
@@ -37,7 +38,7 @@ def _recall(question: Question, subcategory: str | None, step: Step) -> Update:
         history = workspace.memory.history()
         version = history.at(question.as_of)
         owner, entries = history.recall(subcategory, version)
-        if memory := given_to_agents(entries, settings):
+        if memory := given_to_agents(entries, step):
             update |= {"memory": memory, "memory_version": version}
             if owner != subcategory:
                 update["notes"] = [f"{subcategory} has no memory yet, so that of {owner} was used."]

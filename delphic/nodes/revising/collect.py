@@ -34,7 +34,7 @@ def _collect(cutoff: datetime | None, step: Step) -> Update:
             forecasts[one.question_key].append(one)
     resolutions = workspace.ledger.resolutions(forecasts)
     lessons = workspace.lessons(memory).all()
-    due = [key for key in sorted(resolutions) if _is_due(resolutions[key], lessons.get(key), cutoff)]
+    due = [key for key in sorted(resolutions) if _is_due(resolutions[key], lessons.get(key), cutoff, step.small)]
     entries = workspace.ledger.entries_by_key([_last_honest(forecasts[key], resolutions[key]).key for key in due])
 
     # Whatever a live revision uses, even if dated in the future, must be known by the time that it takes effect.
@@ -47,15 +47,15 @@ def _collect(cutoff: datetime | None, step: Step) -> Update:
             f"as of {moments.spell(cutoff)}. Leave as_of out, or use a backtest, which keeps a memory of its own."
         )
     drafts = [
-        _draft(entry, resolutions[entry.question.key], lessons.get(entry.question.key), cutoff, dated)
+        _draft(entry, resolutions[entry.question.key], lessons.get(entry.question.key), cutoff, dated, step.small)
         for entry in sorted(entries.values(), key=lambda entry: entry.question.key)
     ]
     return {"cutoff": cutoff and cutoff.isoformat(), "dated": dated.isoformat(), "drafts": drafts}
 
 
-def _is_due(resolution: Resolution, lesson: Lesson | None, cutoff: datetime | None) -> bool:
-    """A list that resolves in parts teaches once, at its first results, and again only if those are corrected."""
-    if lesson is None or not lesson["results"]:
+def _is_due(resolution: Resolution, lesson: Lesson | None, cutoff: datetime | None, embedded: bool) -> bool:
+    """A question teaches once, at its first results. It does again if those are corrected, or for a real model."""
+    if lesson is None or not lesson["results"] or (lesson["embedded"] and not embedded and not resolution.void):
         return bool(resolution.known(cutoff))
     contradicted = not lesson["results"].items() <= resolution.known().items()
     return contradicted and (resolution.void or bool(resolution.known(cutoff)))
@@ -68,7 +68,12 @@ def _last_honest(forecasts: list[Answered], resolution: Resolution) -> Answered:
 
 
 def _draft(
-    entry: Entry, resolution: Resolution, earlier: Lesson | None, cutoff: datetime | None, dated: datetime
+    entry: Entry,
+    resolution: Resolution,
+    earlier: Lesson | None,
+    cutoff: datetime | None,
+    dated: datetime,
+    embedded: bool,
 ) -> Lesson:
     assert entry.forecast is not None
     question, results = entry.question, resolution.known(cutoff)
@@ -87,6 +92,7 @@ def _draft(
         subcategory=earlier["subcategory"] if earlier else entry.forecast["subcategory"],
         leaf=earlier["leaf"] if earlier else None,
         corrects=earlier is not None,
+        embedded=embedded,
         verdict="",
         gaps=[],
         text="",

@@ -11,15 +11,16 @@ from delphic.prompts import replies
 async def revise(state: ReworkState, step: Step) -> Update:
     if not state["patterns"]:
         return {"edits": []}
-    entries, _ = standing_entries(state)
+    # The embedded model may not change what a stronger one wrote.
+    entries = tuple(entry for entry in standing_entries(state)[0] if entry.embedded or not step.small)
     patterns = {f"P{number}": pattern for number, pattern in enumerate(state["patterns"], 1)}
     variables = {"leaf": state["leaf"], "entries": entries, "patterns": patterns, "cap": ENTRIES_OF_A_KIND}
     reply = await step.ask("revise", replies.revise(list(patterns), [entry.id for entry in entries]), variables)
-    edits = [_edit(wish, patterns[wish["pattern"]], entries, state["leaf"]["id"]) for wish in reply["edits"]]
+    edits = [_edit(wish, patterns[wish["pattern"]], entries, state["leaf"]["id"], step) for wish in reply["edits"]]
     return {"edits": [edit.model_dump(mode="json") for edit in edits]}
 
 
-def _edit(wish: Json, pattern: Pattern, entries: Entries, leaf: str) -> Edit:
+def _edit(wish: Json, pattern: Pattern, entries: Entries, leaf: str, step: Step) -> Edit:
     """Support comes from the pattern and ids from code; the model supplies only the words."""
     action = wish.get("action", "add")
     targets = [] if action == "add" else [entry for entry in entries if entry.id in wish["targets"]]
@@ -28,7 +29,7 @@ def _edit(wish: Json, pattern: Pattern, entries: Entries, leaf: str) -> Edit:
         kind = targets[0].kind if targets else pattern["kind"]
         details = {name: tuple(filter(None, wish[name])) for name in ("checks", "failure_modes")}
         entry = MemoryEntry.model_validate(
-            {"kind": kind, "name": wish["name"], "text": wish["text"]}
+            {"kind": kind, "name": wish["name"], "text": wish["text"], "embedded": step.small}
             | (details | {"effect": wish["effect"]} if kind == "factor" else {})
             | {"support": sorted({*pattern["support"], *(one for target in targets for one in target.support)})}
         )

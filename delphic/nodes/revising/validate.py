@@ -62,7 +62,7 @@ async def _replay(lesson: Lesson, old: Entries, new: Entries, step: Step) -> tup
         seat = ForecastState(
             question=question.without_evidence(),
             today=trajectory.as_of.isoformat(),
-            memory=given_to_agents(entries, step.settings),
+            memory=given_to_agents(entries, step),
             base_rate=trajectory.forecast["base_rate"],
             public=public,
             private=[[]],
