@@ -33,6 +33,7 @@ def questions(folder: Path, scale: int) -> Commands:
     yield "forecast FILE", [*DELPHIC, "forecast", file]
     yield "resolve FILE", [*DELPHIC, "resolve", file]
     yield "learn", [*DELPHIC, "learn"]
+    yield "forecast FILE, again", [*DELPHIC, "forecast", file]
     yield "backtest", [*DELPHIC, "backtest", file, "--out", run]
     yield "rescore", [*DELPHIC, "rescore", run, "--out", folder / "rescored"]
     yield "report DIR", [*DELPHIC, "report", run, "--out", folder / "run.html"]

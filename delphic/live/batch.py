@@ -120,6 +120,9 @@ def forecast_all(
         else:
             report(await attempt(graph, question, settings, watch))
 
+    # In time order, each date's track record is fitted once.
+    now = moments.now()
+    by_date = sorted(questions, key=lambda question: question.as_of or now)
     with replace(workspace, run=job["run"], resuming=not new).active():
-        eventloop.run(eventloop.for_each(questions, one, concurrency))
+        eventloop.run(eventloop.for_each(by_date, one, concurrency))
     ledger.save_notes("job", {name: job | {"finished": True}})

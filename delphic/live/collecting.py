@@ -16,6 +16,7 @@ def collect_evidence(
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """Each question in our own format with its pool, and the failures. This is the forecast graph, up to `research`."""
     rows, errors = {}, []
+    settings = settings.replace(calibrate=False, base_rate=False)  # No query uses the track record.
 
     async def one(case: Case) -> None:
         try:
