@@ -119,6 +119,7 @@ def _text_rows(data: bytes, suffix: str, keys: Collection[str]) -> Iterator[Row]
         yield from _json_lines(_lines_in_blocks(data))
         return
     text = decode(data)
+    del data
     is_json = re.match(r'\s*(\{|\[\s*[\[\]{"])', text) or (suffix in (".json", ".jsonl") and "{" in text)
     yield from _json_rows(text, keys) if is_json else _table_rows(text, keys)
 
