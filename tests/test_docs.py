@@ -19,7 +19,7 @@ from tests.web_server import set_environment
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 # These name a live market or a benchmark that the reader supplies, so their commands are only parsed.
-UNRUNNABLE = re.compile(r"https://|polymarket|open\.jsonl|metaculus:|QUESTION_SET|FORECASTBENCH|POLYGYM")
+UNRUNNABLE = re.compile(r"https://|polymarket|open\.jsonl|metaculus:|QUESTION_SET|FORECASTBENCH")
 
 
 def blocks(page, language):
@@ -59,7 +59,9 @@ def example(clone, monkeypatch, capsys):
     return run
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if commands(page) or blocks(page, "python")], ids=lambda page: page.name
+)
 def test_a_pages_commands_and_code_run(clone, cli, page):
     for command in commands(page):
         arguments = shlex.split(command, comments=True)[1:]
