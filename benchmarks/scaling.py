@@ -1,4 +1,4 @@
-"""Every command and Python entry, at a usual size and at ten times it.
+"""The main commands and Python entries, at a usual size and at ten times it.
 
     python -m benchmarks.scaling [--large]
 
