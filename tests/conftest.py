@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -66,6 +67,13 @@ def shared_data():
     if not folder.exists():
         pytest.skip("the benchmark data is not here")
     return folder
+
+
+@pytest.fixture
+def released(tmp_path):
+    """A copy of what commit 7b9a092 stored."""
+    shutil.unpack_archive(Path(__file__).parent / "released" / "7b9a092.tar.xz", tmp_path / "released")
+    return tmp_path / "released"
 
 
 @dataclass
