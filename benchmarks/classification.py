@@ -14,15 +14,15 @@ from tempfile import TemporaryDirectory
 from time import process_time
 from typing import NamedTuple
 
-from delphic import eventloop
-from delphic.errors import DelphicError
-from delphic.memory.taxonomy import Match, Taxonomy, seed_leaves
+from delphic.domain.errors import DelphicError
+from delphic.domain.question import Question
+from delphic.domain.settings import Settings
+from delphic.memory.foco.taxonomy import Match, Taxonomy, seed_leaves
 from delphic.nodes.forecasting.classify import CANDIDATES, choose_leaf
-from delphic.nodes.step import Step
-from delphic.nodes.workspace import Workspace
-from delphic.question import Question
-from delphic.settings import Settings
+from delphic.runtime.step import Step
+from delphic.runtime.workspace import Workspace
 from delphic.sources.files import read_questions
+from delphic.system import eventloop
 
 LABELS = Path(__file__).with_name("classification_labels.json")
 NO_LEAF = "none"

@@ -9,9 +9,9 @@ import random
 import socket
 
 from benchmarks.workload import DELPHIC, bench, question, timed
-from tests.provider import Raw
-from tests.questions import write_lines
-from tests.search_servers import search_environment
+from tests.support.provider import Raw
+from tests.support.questions import write_lines
+from tests.support.search_servers import search_environment
 
 QUESTIONS, ANSWER = 1000, 0.37
 FAULTS = [

@@ -10,9 +10,10 @@ from datetime import timedelta
 from statistics import median, quantiles
 
 from benchmarks.scaling import rewriting
-from delphic import Question, Settings, Workspace, eventloop
+from delphic import Question, Settings, Workspace
 from delphic.nodes.forecasting.recall import recall
-from delphic.nodes.step import Step
+from delphic.runtime.step import Step
+from delphic.system import eventloop
 
 LEAVES = [f"category{number // 10}/leaf{number}" for number in range(200)]
 VERSIONS = [rewriting(number, LEAVES) for number in range(1, 51)]

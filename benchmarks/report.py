@@ -14,7 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tests.provider import Provider, usual_reply
+from tests.support.provider import Provider, usual_reply
 
 ARMS = ("default", "infodelphi", "debate", "self-consistency")
 RATIONALE_CHARS = 1200
@@ -52,7 +52,7 @@ def seconds(action):
 
 
 def measure(run, file):
-    from tests.report_browser import chromium
+    from tests.support.report_browser import chromium
 
     built = seconds(lambda: delphic("report", run, "--out", file))
     with chromium() as browser:

@@ -13,11 +13,11 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks.workload import DELPHIC, bench, live, prose, question, timed
-from delphic.memory.entries import Change, Edit, MemoryEntry, Version
-from delphic.memory.store import MemoryStore
-from tests.market_servers import MarketServer
-from tests.questions import LEAF, write_lines
-from tests.search_servers import SearchServer
+from delphic.memory.foco.entries import Change, Edit, MemoryEntry, Version
+from delphic.memory.foco.store import MemoryStore
+from tests.support.market_servers import MarketServer
+from tests.support.questions import LEAF, write_lines
+from tests.support.search_servers import SearchServer
 
 Commands = Iterator[tuple[str, list[object]]]
 

@@ -16,8 +16,8 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.workload import DELPHIC, bench, live, question, timed
-from tests.provider import Provider, Seen
-from tests.questions import write_lines
+from tests.support.provider import Provider, Seen
+from tests.support.questions import write_lines
 
 LATENCY, CONCURRENCY = 0.2, 64
 _PRELUDE = "import asyncio, json, sys, time; from delphic import forecast_graph as graph\n"
@@ -54,7 +54,7 @@ def rate(provider: Provider, count: int, repeats: int, run: Callable[[], object]
 def through_server(folder: Path, provider: Provider, rows: list[dict[str, object]]) -> tuple[float, float]:
     from langgraph_sdk import get_sync_client
 
-    from tests.servers import langgraph_server
+    from tests.support.servers import langgraph_server
 
     with langgraph_server(folder / "server", CONCURRENCY) as url, ThreadPoolExecutor(CONCURRENCY) as pool:
         client = get_sync_client(url=url)

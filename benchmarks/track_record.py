@@ -18,12 +18,12 @@ from pathlib import Path
 from statistics import fmean
 from tempfile import TemporaryDirectory
 
+from delphic.domain.question import Question
+from delphic.domain.resolution import Case, Resolution
 from delphic.ledger import LIVE, Entry, Ledger
-from delphic.memory.track import TrackRecord
-from delphic.question import Question
-from delphic.resolution import Case, Resolution
 from delphic.sources.files import read_questions
 from delphic.sources.panels import read_panels
+from delphic.track import TrackRecord
 
 
 def run(command, data, preset):

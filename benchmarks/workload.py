@@ -13,7 +13,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
-from tests.provider import Provider, Raw, Seen, usual_reply
+from tests.support.provider import Provider, Raw, Seen, usual_reply
 
 DELPHIC = [sys.executable, "-m", "delphic"]
 _FORMS = (

@@ -8,16 +8,16 @@ if TYPE_CHECKING:
     from delphic.backtest.rescoring import rescore
     from delphic.backtest.results import Results
     from delphic.backtest.walk import run_backtest
-    from delphic.errors import DelphicError, ForecastError, InputError
-    from delphic.forecast import Forecast
+    from delphic.domain.errors import DelphicError, ForecastError, InputError
+    from delphic.domain.forecast import Forecast
+    from delphic.domain.question import Document, Question
+    from delphic.domain.resolution import Resolution
+    from delphic.domain.settings import Settings
     from delphic.graphs.forecast import build_forecast_graph, forecast_graph
     from delphic.graphs.revision import build_revision_graph, revision_graph
     from delphic.live.resolving import resolve
-    from delphic.nodes.workspace import Workspace
-    from delphic.question import Document, Question
     from delphic.report import write_report
-    from delphic.resolution import Resolution
-    from delphic.settings import Settings
+    from delphic.runtime.workspace import Workspace
     from delphic.sources.files import read_questions
 
 # Loaded on first use, so that `delphic --help` does not wait for LangGraph.
@@ -26,16 +26,16 @@ _HOMES = {
     "backtest.rescoring": ["rescore"],
     "backtest.results": ["Results"],
     "backtest.walk": ["run_backtest"],
-    "errors": ["DelphicError", "ForecastError", "InputError"],
-    "forecast": ["Forecast"],
+    "domain.errors": ["DelphicError", "ForecastError", "InputError"],
+    "domain.forecast": ["Forecast"],
     "graphs.forecast": ["build_forecast_graph", "forecast_graph"],
     "graphs.revision": ["build_revision_graph", "revision_graph"],
     "live.resolving": ["resolve"],
-    "nodes.workspace": ["Workspace"],
-    "question": ["Document", "Question"],
+    "runtime.workspace": ["Workspace"],
+    "domain.question": ["Document", "Question"],
     "report": ["write_report"],
-    "resolution": ["Resolution"],
-    "settings": ["Settings"],
+    "domain.resolution": ["Resolution"],
+    "domain.settings": ["Settings"],
     "sources.files": ["read_questions"],
 }
 

@@ -11,9 +11,9 @@ from hypothesis import HealthCheck, settings
 
 from delphic.cli.main import main
 from delphic.models import calls
-from tests.provider import Provider
-from tests.search_servers import search_environment
-from tests.web_server import dead_url, set_environment
+from tests.support.provider import Provider
+from tests.support.search_servers import search_environment
+from tests.support.web_server import dead_url, set_environment
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

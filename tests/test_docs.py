@@ -12,10 +12,10 @@ import typer
 
 from delphic import Settings
 from delphic.cli.main import app
-from delphic.presets import PRESETS
-from tests.search_servers import SearchServer
-from tests.servers import REPOSITORY, langgraph_server
-from tests.web_server import set_environment
+from delphic.domain.presets import PRESETS
+from tests.support.search_servers import SearchServer
+from tests.support.servers import REPOSITORY, langgraph_server
+from tests.support.web_server import set_environment
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 # These name a live market or a benchmark that the reader supplies, so their commands are only parsed.

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
-from delphic.errors import InputError
-from delphic.nodes.step import Parts
-from delphic.settings import Settings
+from delphic.domain.errors import InputError
+from delphic.domain.settings import Settings
+from delphic.runtime.step import Parts
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from delphic.backtest.rows import Row
+from delphic.backtest.rows import ScoredAttempt
 
 _RESAMPLES = 2000
 _FEWEST_CLUSTERS = 5
 
 
-def paired(arms: Mapping[str, Sequence[Row]]) -> list[dict[str, Any]]:
+def paired(arms: Mapping[str, Sequence[ScoredAttempt]]) -> list[dict[str, Any]]:
     """Brier of `arm` minus that of `against`, on the questions that all arms answered, with a 95% interval.
 
     Askings of one question move together, and so do the questions of one day. Each grouping is resampled whole, and the
@@ -47,7 +47,7 @@ def paired(arms: Mapping[str, Sequence[Row]]) -> list[dict[str, Any]]:
     return comparisons
 
 
-def diversity(rows: Sequence[Row]) -> list[dict[str, Any]]:
+def diversity(rows: Sequence[ScoredAttempt]) -> list[dict[str, Any]]:
     """For each round: the mean correlation of two agents' errors, their variance, and how much of it has gone.
 
     The share removed compares a round with round 1 on the same questions, since some stop early.

@@ -4,9 +4,9 @@ from statistics import fmean
 
 from delphic.backtest.arms import Arm
 from delphic.backtest.plan import Plan
-from delphic.forecast import Usage
+from delphic.domain.forecast import Usage
 from delphic.models.money import price_of
-from delphic.nodes.step import room_for
+from delphic.runtime.step import evidence_limit
 
 _CHARS_A_TOKEN, _INSTRUCTION_TOKENS, _REPLY_TOKENS = 4, 600, 400
 
@@ -20,7 +20,7 @@ def _estimate(plan: Plan, arm: Arm) -> Usage:
     settings, questions = arm.settings, [case.question for case in plan.cases]
     if not settings.agents:
         return Usage(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
-    room = room_for(settings, arm.parts)
+    room = evidence_limit(settings, arm.parts)
     searched = [settings.search != "none" and (settings.search != "auto" or not one.evidence) for one in questions]
     evidence = fmean(
         room.chars if searches else min(sum(len(document.text) for document in one.evidence), room.chars)

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from delphic.backtest.plan import FORMAT
-from delphic.errors import InputError, StorageError, suggestion
-from delphic.fingerprint import fingerprint
+from delphic.domain.errors import InputError, StorageError, suggestion
+from delphic.domain.fingerprint import fingerprint
 from delphic.ledger import Ledger
 from delphic.ledger.database import LEDGER_FILE
-from delphic.memory.store import MemoryStore
-from delphic.nodes.workspace import Workspace
+from delphic.memory.foco.store import MemoryStore
+from delphic.runtime.workspace import Workspace
 
 RUN = "backtest"
 FORECASTS, FAILURES, SUMMARY = "forecasts.jsonl", "failures.jsonl", "summary.json"

@@ -7,13 +7,13 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from delphic import moments
 from delphic.backtest.arms import Arm
-from delphic.errors import InputError
-from delphic.fingerprint import fingerprint
+from delphic.domain import utc
+from delphic.domain.errors import InputError
+from delphic.domain.fingerprint import fingerprint
+from delphic.domain.resolution import Case
 from delphic.ledger import Ledger
-from delphic.memory.portable import MemoryFile
-from delphic.resolution import Case
+from delphic.memory.foco.portable import MemoryFile
 from delphic.sources.dataset import Dataset
 
 FORMAT = 1
@@ -91,15 +91,15 @@ def make_plan(
         raise InputError(f"There is no question to backtest: {dataset.problems[0] if dataset.problems else cause}.")
     if memory and memory.as_of and memory.as_of > periods[0].start:
         raise InputError(
-            f"The memory holds what was known on {moments.spell(memory.as_of)}, but the first question is dated "
-            f"{moments.spell(periods[0].start)}, so using it would be look-ahead. Start later with --since."
+            f"The memory holds what was known on {utc.spell(memory.as_of)}, but the first question is dated "
+            f"{utc.spell(periods[0].start)}, so using it would be look-ahead. Start later with --since."
         )
     return Plan(
         arms=[_on_frozen_evidence(arm) for arm in arms],
         periods=periods,
         history=dataset.cases,
         memory=memory,
-        knowledge_cutoff=moments.end_of(knowledge_cutoff) if knowledge_cutoff else None,
+        knowledge_cutoff=utc.end_of(knowledge_cutoff) if knowledge_cutoff else None,
         problems=dataset.problems + [f"{name}: it has no as_of, the date on which to forecast it" for name in undated],
         skipped=dataset.skipped,
     )
@@ -108,9 +108,9 @@ def make_plan(
 def _periods(cases: list[Case], selection: Selection) -> list[Period]:
     if selection.period_days < 1 or (selection.sample is not None and selection.sample < 1):
         raise InputError("The period and the sample must each be at least 1.")
-    since = moments.start_of(selection.since) if selection.since else moments.BEGINNING
-    until = moments.end_of(selection.until) if selection.until else None
-    chosen = [case for case in cases if since <= _as_of(case) and moments.is_known(_as_of(case), until)]
+    since = utc.start_of(selection.since) if selection.since else utc.BEGINNING
+    until = utc.end_of(selection.until) if selection.until else None
+    chosen = [case for case in cases if since <= _as_of(case) and utc.is_known(_as_of(case), until)]
     # Keys are hashes, so this sample is fair, and the same for any order of rows.
     chosen = sorted(chosen, key=lambda case: case.question.key)[: selection.sample]
     chosen.sort(key=_as_of)
@@ -134,7 +134,7 @@ def _on_frozen_evidence(arm: Arm) -> Arm:
 
 def _content(case: Case) -> str:
     # A reader dates an undated outcome "now", which must not make the same file look changed.
-    now, results = moments.now(), case.resolution.results if case.resolution else {}
+    now, results = utc.now(), case.resolution.results if case.resolution else {}
     dated = {
         label: (result.happened, None if abs(now - result.known_at) < _JUST_READ else result.known_at)
         for label, result in results.items()

@@ -10,16 +10,16 @@ from delphic.backtest.folder import RunFolder
 from delphic.backtest.plan import Plan, Selection, make_plan
 from delphic.backtest.results import Results
 from delphic.backtest.walk import walk
-from delphic.errors import ForecastError, InputError
-from delphic.fingerprint import fingerprint
-from delphic.forecast import Turn
+from delphic.domain.errors import ForecastError, InputError
+from delphic.domain.fingerprint import fingerprint
+from delphic.domain.forecast import Turn
+from delphic.domain.limits import CONCURRENCY
+from delphic.domain.question import Question
+from delphic.domain.resolution import Case
+from delphic.domain.settings import Settings
 from delphic.graphs.forecast import build_forecast_graph
-from delphic.limits import CONCURRENCY
 from delphic.nodes.forecasting.prepare import models_of
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of
-from delphic.question import Question
-from delphic.resolution import Case
-from delphic.settings import Settings
 from delphic.sources.dataset import Dataset
 from delphic.sources.panels import read_panels
 

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 import orjson
 
 from delphic.backtest.folder import FAILURES, FORECASTS, SUMMARY, RunFolder
-from delphic.backtest.rows import Row, row_of
+from delphic.backtest.rows import ScoredAttempt, row_of
 from delphic.backtest.summary import summary_of
+from delphic.domain.tables import Table
 from delphic.ledger import Entry
-from delphic.saving import replacing
-from delphic.tables import Table
+from delphic.system.files import replacing
 
 if TYPE_CHECKING:
     import pandas
@@ -23,7 +23,7 @@ _ARM_COLUMNS = ("n", "failed", "brier", "log_score", "ece", "accuracy", "auc", "
 class Results:
     """`Results.open(DIR)` reads any run again. `summary` is what summary.json holds."""
 
-    def __init__(self, folder: RunFolder, rows: list[Row]) -> None:
+    def __init__(self, folder: RunFolder, rows: list[ScoredAttempt]) -> None:
         self.folder, self.rows = folder, rows
         self.summary = summary_of(folder, rows)
 
@@ -72,7 +72,7 @@ class Results:
         return self.arms.to_markdown()
 
 
-def _read(folder: RunFolder) -> Iterator[tuple[Entry, Row]]:
+def _read(folder: RunFolder) -> Iterator[tuple[Entry, ScoredAttempt]]:
     plan, ledger = folder.plan, folder.ledger
     starts = [datetime.fromisoformat(start) for start in plan["periods"]]
     resolutions = ledger.resolutions({one.question_key for one in ledger.answered()})

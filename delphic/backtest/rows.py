@@ -8,15 +8,15 @@ from datetime import datetime
 from itertools import accumulate
 from typing import Any
 
-from delphic.forecast import Forecast, Usage
+from delphic.domain.forecast import Forecast, Usage
+from delphic.domain.question import Probabilities, Question
+from delphic.domain.resolution import Resolution
+from delphic.domain.scoring import Scored, score, score_price
 from delphic.ledger import Entry
-from delphic.question import Probabilities, Question
-from delphic.resolution import Resolution
-from delphic.scoring import Scored, score, score_price
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class ScoredAttempt:
     """`score` is None if it failed or is unresolved. `errors[round][agent]` are an agent's errors, by outcome."""
 
     arm: str
@@ -58,10 +58,10 @@ class Row:
         }
 
 
-def row_of(entry: Entry, resolution: Resolution | None, starts: list[datetime]) -> Row:
+def row_of(entry: Entry, resolution: Resolution | None, starts: list[datetime]) -> ScoredAttempt:
     forecast, question = entry.forecast, entry.question
     results = resolution.known() if resolution else {}
-    return Row(
+    return ScoredAttempt(
         arm=entry.arm,
         key=entry.key,
         question=question.model_copy(update={"description": ""}),
@@ -78,7 +78,7 @@ def row_of(entry: Entry, resolution: Resolution | None, starts: list[datetime]) 
     )
 
 
-def base_rate_scores(rows: Iterable[Row]) -> dict[str, Scored]:
+def base_rate_scores(rows: Iterable[ScoredAttempt]) -> dict[str, Scored]:
     """By question key: the score of always answering with how often this source's outcomes have happened so far."""
     resolved = {row.question.key: (row, row.resolution) for row in rows if row.resolution and row.resolution.results}
     events: dict[str, list[tuple[datetime, bool]]] = defaultdict(list)

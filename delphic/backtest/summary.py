@@ -7,15 +7,15 @@ from typing import Any
 
 from delphic.backtest.comparison import diversity, paired
 from delphic.backtest.folder import RunFolder
-from delphic.backtest.rows import Row, base_rate_scores
-from delphic.forecast import total_usage
+from delphic.backtest.rows import ScoredAttempt, base_rate_scores
+from delphic.domain.forecast import total_usage
+from delphic.domain.scoring import Scored, reliability, summarise
 from delphic.models.specs import SMALL_MODEL_NOTE, is_embedded
-from delphic.scoring import Scored, reliability, summarise
 
 Json = dict[str, Any]
 
 
-def summary_of(folder: RunFolder, rows: Sequence[Row]) -> Json:
+def summary_of(folder: RunFolder, rows: Sequence[ScoredAttempt]) -> Json:
     plan = folder.plan
     by_arm = {arm: [row for row in rows if row.arm == arm] for arm in plan["arms"]}
     base_rates = base_rate_scores(rows)
@@ -38,9 +38,9 @@ def summary_of(folder: RunFolder, rows: Sequence[Row]) -> Json:
 
 
 def _arm(
-    folder: RunFolder, arm: str, rows: list[Row], base_rates: dict[str, Scored], subcategories: dict[str, str]
+    folder: RunFolder, arm: str, rows: list[ScoredAttempt], base_rates: dict[str, Scored], subcategories: dict[str, str]
 ) -> Json:
-    def scores(some: Sequence[Row]) -> Json:
+    def scores(some: Sequence[ScoredAttempt]) -> Json:
         scored = [row for row in some if row.score]
         priced = [row for row in scored if row.market]
         beside = summarise([row.score for row in priced if row.score])
@@ -50,7 +50,7 @@ def _arm(
             "base_rate": summarise([base_rates[row.question.key] for row in scored]),
         }
 
-    def grouped(name_of: Callable[[Row], str | None]) -> Json:
+    def grouped(name_of: Callable[[ScoredAttempt], str | None]) -> Json:
         groups = defaultdict(list)
         for row in rows:
             if name := name_of(row):
@@ -81,14 +81,16 @@ def _arm(
     )
 
 
-def _splits(folder: RunFolder, arm: str, settings: Json, revisions: Json) -> list[Callable[[Row], str | None]]:
+def _splits(
+    folder: RunFolder, arm: str, settings: Json, revisions: Json
+) -> list[Callable[[ScoredAttempt], str | None]]:
     """Ways to set apart the questions on which a score may flatter, and those that test transfer."""
     plan = folder.plan
 
-    def known_by(row: Row, moment: datetime) -> bool:
+    def known_by(row: ScoredAttempt, moment: datetime) -> bool:
         return bool(row.resolution and row.resolution.known(moment))
 
-    splits: list[Callable[[Row], str | None]] = [
+    splits: list[Callable[[ScoredAttempt], str | None]] = [
         lambda row: "resolved_before_as_of" if known_by(row, row.as_of) else None
     ]
     if plan["knowledge_cutoff"]:

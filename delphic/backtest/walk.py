@@ -6,22 +6,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from delphic import eventloop
 from delphic.backtest.arms import Arm, arms_of
 from delphic.backtest.folder import RunFolder
 from delphic.backtest.plan import Period, Plan, Selection, make_plan
 from delphic.backtest.results import Results
-from delphic.errors import HaltError, InputError
+from delphic.domain.errors import HaltError, InputError
+from delphic.domain.limits import CONCURRENCY
+from delphic.domain.resolution import Case
 from delphic.graphs.forecast import build_forecast_graph
 from delphic.graphs.revision import build_revision_graph
-from delphic.limits import CONCURRENCY
 from delphic.live.batch import attempt, check_ready
-from delphic.memory.portable import import_memory, read_memory
+from delphic.memory.foco.portable import import_memory, read_memory
 from delphic.models.money import Budget
-from delphic.nodes.workspace import Workspace
-from delphic.resolution import Case
+from delphic.runtime.workspace import Workspace
 from delphic.sources.dataset import Dataset
 from delphic.sources.files import cases_from_rows, read_questions
+from delphic.system import eventloop
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from delphic.cli import options
-from delphic.limits import CONCURRENCY
+from delphic.domain.limits import CONCURRENCY
 
 if TYPE_CHECKING:
     from delphic.backtest.arms import Arm

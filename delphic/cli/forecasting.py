@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from delphic.cli import options
-from delphic.limits import CONCURRENCY
+from delphic.domain.limits import CONCURRENCY
 
 if TYPE_CHECKING:
-    from delphic.question import Question
-    from delphic.settings import Settings
+    from delphic.domain.question import Question
+    from delphic.domain.settings import Settings
 
 app = Typer()
 
@@ -42,7 +42,7 @@ def forecast(
 ) -> None:
     """Forecast a question, a file of questions or a market."""
     from delphic.cli import terminal
-    from delphic.cli.asking import is_file, read_target
+    from delphic.cli.targets import is_file, read_target
 
     settings = options.settings_from(preset, model, sets)
     fields = {

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from delphic.cli import options
-from delphic.errors import InputError
+from delphic.domain.errors import InputError
 
 if TYPE_CHECKING:
-    from delphic.settings import Settings
+    from delphic.domain.settings import Settings
 
 app = Typer()
 _Requests = Annotated[int | None, Option("--concurrency", min=1, metavar="N", help="Model calls under way at once.")]
@@ -30,7 +30,7 @@ def resolve(
     from dataclasses import asdict
 
     from delphic.cli import terminal
-    from delphic.cli.asking import is_file
+    from delphic.cli.targets import is_file
     from delphic.live import resolving
 
     if outcome:
@@ -104,7 +104,7 @@ def _learn(
     from delphic.cli import terminal, views
     from delphic.live.batch import check_ready
     from delphic.live.learning import learn
-    from delphic.nodes.step import Parts
+    from delphic.runtime.step import Parts
 
     check_ready(settings, Parts(), budget)
     with terminal.progress(None) as advance:
@@ -126,7 +126,7 @@ def history(
 ) -> None:
     """Show open and resolved forecasts, and the score against the market."""
     from delphic.cli import terminal, views
-    from delphic.live.standing import positions, running_score
+    from delphic.live.history import positions, running_score
 
     every = positions(options.workspace_from())
     if as_json:

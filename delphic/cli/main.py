@@ -8,7 +8,7 @@ import sys
 import typer
 
 from delphic.cli import experiments, forecasting, learning, markets, memory, reporting
-from delphic.errors import DelphicError
+from delphic.domain.errors import DelphicError
 
 _INTERRUPTED = 130
 

@@ -7,8 +7,8 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from delphic.cli import options
-from delphic.errors import DelphicError, HaltError, InputError
-from delphic.limits import CONCURRENCY
+from delphic.domain.errors import DelphicError, HaltError, InputError
+from delphic.domain.limits import CONCURRENCY
 
 app = Typer()
 evidence_app = Typer(help="Build frozen pools of evidence.", no_args_is_help=True)
@@ -33,7 +33,7 @@ def markets(
     import sys
 
     from delphic.cli import terminal, views
-    from delphic.moments import start_of
+    from delphic.domain.utc import start_of
     from delphic.sources.markets import list_open
 
     before = start_of(closes_before) if closes_before else None
@@ -70,9 +70,9 @@ def export(
 
     from delphic.cli import terminal
     from delphic.live.submitting import latest_probabilities
-    from delphic.saving import save_text
     from delphic.sources import submissions
     from delphic.sources.files import read_questions
+    from delphic.system.files import save_text
 
     if benchmark is Benchmark.forecastbench and not organization:
         raise InputError("A ForecastBench submission names your team. Give --organization.")
@@ -131,9 +131,9 @@ def collect(
     from delphic.cli import terminal
     from delphic.live.batch import check_ready
     from delphic.live.collecting import collect_evidence
-    from delphic.nodes.step import Parts
-    from delphic.saving import save_text
+    from delphic.runtime.step import Parts
     from delphic.sources.files import read_questions
+    from delphic.system.files import save_text
 
     settings = options.settings_from(preset, model, sets)
     if settings.search == "none" or not settings.agents:

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from delphic.cli import options
-from delphic.errors import InputError, suggestion
+from delphic.domain.errors import InputError, suggestion
 
 if TYPE_CHECKING:
-    from delphic.memory.entries import MemoryEntry, Version
-    from delphic.memory.history import History
+    from delphic.memory.foco.entries import MemoryEntry, Version
+    from delphic.memory.foco.versions import Versions
 
 app = Typer(help="Read, edit and move what has been learned.", no_args_is_help=True)
 _Version = Annotated[int | None, Option("--version", metavar="N", help="A version other than the latest.")]
 
 
-def _number(history: "History", version: int | None, as_of: str | None = None) -> int:
-    from delphic.moments import start_of
+def _number(history: "Versions", version: int | None, as_of: str | None = None) -> int:
+    from delphic.domain.utc import start_of
 
     return history.at(start_of(as_of) if as_of else None) if version is None else history.checked(version)
 
@@ -50,7 +50,7 @@ def list_subcategories(
 ) -> None:
     """List the subcategories, what each holds, and the versions."""
     from delphic.cli import terminal
-    from delphic.tables import Table
+    from delphic.domain.tables import Table
 
     history = options.workspace_from(run, arm).memory.history()
     number = _number(history, version, as_of)
@@ -144,7 +144,7 @@ def diff(
 ) -> None:
     """Show what changed between two versions."""
     from delphic.cli import terminal
-    from delphic.memory.portable import changes_between
+    from delphic.memory.foco.portable import changes_between
 
     history = options.workspace_from(run, arm).memory.history()
     before = history.contents(history.checked(max(history.head - 1, 0) if old is None else old))
@@ -166,7 +166,7 @@ def diff(
 @app.command()
 def rollback(version: int, as_json: options.AsJson = False) -> None:
     """Restore an earlier version's entries, as a new version."""
-    from delphic.memory.portable import roll_back
+    from delphic.memory.foco.portable import roll_back
 
     _show_new(roll_back(options.workspace_from().memory, version), as_json)
 
@@ -182,8 +182,8 @@ def export(
 ) -> None:
     """Write the memory as one file that you can edit or carry elsewhere."""
     from delphic.cli import terminal
-    from delphic.memory.portable import export_memory
-    from delphic.saving import save_text
+    from delphic.memory.foco.portable import export_memory
+    from delphic.system.files import save_text
 
     history = options.workspace_from(run, arm).memory.history()
     number = _number(history, version, as_of)
@@ -198,7 +198,7 @@ def export(
 @app.command("import")
 def import_file(file: Path, as_json: options.AsJson = False) -> None:
     """Make the memory equal to a file's, as a new version."""
-    from delphic.memory.portable import import_memory, read_memory
+    from delphic.memory.foco.portable import import_memory, read_memory
 
     contents = read_memory(file)
     _show_new(import_memory(options.workspace_from().memory, contents), as_json)

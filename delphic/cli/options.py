@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from delphic.errors import InputError
+from delphic.domain.errors import InputError
 
 if TYPE_CHECKING:
-    from delphic.nodes.workspace import Workspace
-    from delphic.settings import Settings
+    from delphic.domain.settings import Settings
+    from delphic.runtime.workspace import Workspace
 
 Model = Annotated[
     str | None,
@@ -46,13 +46,13 @@ def changes(model: str | None, sets: list[str] | None) -> dict[str, Any]:
 
 
 def settings_from(preset: str, model: str | None, sets: list[str] | None) -> "Settings":
-    from delphic.settings import Settings
+    from delphic.domain.settings import Settings
 
     return Settings(**({"preset": preset} | changes(model, sets)))
 
 
 def workspace_from(run: Path | None = None, arm: str | None = None, budget: float | None = None) -> "Workspace":
-    from delphic.nodes.workspace import Workspace
+    from delphic.runtime.workspace import Workspace
 
     if run is None:
         if arm:

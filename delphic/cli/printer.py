@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from delphic.cli import terminal, views
-from delphic.forecast import Usage, total_usage
+from delphic.domain.forecast import Usage, total_usage
+from delphic.domain.question import Question
 from delphic.live.batch import Attempt
 from delphic.models.specs import SMALL_MODEL_NOTE
-from delphic.question import Question
 
 _NEXT_STAGE = {
     "prepare": "Classifying",

@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from delphic.cli.terminal import mention, say, show_table, spelled_usage
-from delphic.forecast import Forecast, last_round
-from delphic.question import Probabilities
+from delphic.domain.forecast import Forecast, last_round
+from delphic.domain.question import Probabilities
 
 if TYPE_CHECKING:
     from delphic.backtest.results import Results
-    from delphic.live.standing import Position
+    from delphic.live.history import HistoryLine
     from delphic.nodes.revising.state import Revision
 
 _BAR = 30
@@ -130,7 +130,7 @@ def show_results(results: "Results") -> None:
     say(f"Paid for {spelled_usage(summary['spend'])}. Results are in {results.folder.path}.", "dim")
 
 
-def show_history(positions: "list[Position]", score: dict[str, Any]) -> None:
+def show_history(positions: "list[HistoryLine]", score: dict[str, Any]) -> None:
     if not positions:
         say("There are no forecasts yet. Make one with `delphic forecast`.")
         return

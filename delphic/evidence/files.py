@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from delphic import limits
-from delphic.errors import InputError
+from delphic.domain import limits
+from delphic.domain.errors import InputError
+from delphic.domain.question import Document, with_unique_ids
 from delphic.evidence.html import read_html
-from delphic.question import Document, with_unique_ids
 from delphic.sources.native import DOCUMENT, read_document
 from delphic.sources.rows import decode, read_bytes, read_rows
 

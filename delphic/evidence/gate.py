@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from delphic.moments import is_known
-from delphic.question import Document
+from delphic.domain.question import Document
+from delphic.domain.utc import is_known
 
 
 @dataclass

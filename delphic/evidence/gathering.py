@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from urllib.parse import urldefrag
 
-from delphic import moments
-from delphic.errors import ServiceError
+from delphic.domain import utc
+from delphic.domain.errors import ServiceError
+from delphic.domain.fingerprint import fingerprint
+from delphic.domain.forecast import Research
+from delphic.domain.question import Document
 from delphic.evidence.gate import distinct, gate
 from delphic.evidence.providers import Search
-from delphic.fingerprint import fingerprint
-from delphic.forecast import Research
 from delphic.ledger import Ledger
-from delphic.question import Document
 
 _QUERY_CHARS = 300
 # A rerun sees the same evidence, but a live question asked later deserves the latest news.
@@ -63,7 +63,7 @@ async def gather(
 
 async def recall_findings(ledger: Ledger, search: Search, topic: str, as_of: datetime | None) -> Findings | None:
     stored = await asyncio.to_thread(ledger.note, "search", fingerprint(search.name, topic, as_of))
-    if not stored or (not as_of and moments.now() - datetime.fromisoformat(stored["at"]) > _LIVE_RESULTS_LAST):
+    if not stored or (not as_of and utc.now() - datetime.fromisoformat(stored["at"]) > _LIVE_RESULTS_LAST):
         return None
     return Findings(stored["report"], [Document.parse(one) for one in stored["documents"]], stored["unopened"])
 
@@ -72,7 +72,7 @@ async def store_findings(ledger: Ledger, findings: Findings, topic: str, as_of: 
     if findings.failed:
         return
     documents = [document.model_dump(mode="json") for document in findings.documents]
-    stored = {"at": moments.now(), "report": findings.report, "documents": documents, "unopened": findings.unopened}
+    stored = {"at": utc.now(), "report": findings.report, "documents": documents, "unopened": findings.unopened}
     key = fingerprint(findings.report["provider"], topic, as_of)
     await asyncio.to_thread(ledger.save_notes, "search", {key: stored})
 
@@ -110,5 +110,5 @@ def _address(document: Document) -> str:
 
 def _settled(document: Document) -> Document:
     """Without the provider's id, and known by now even if it is dated only "today"."""
-    published = document.published and min(document.published, moments.now())
+    published = document.published and min(document.published, utc.now())
     return document.model_copy(update={"id": "", "published": published})

@@ -5,10 +5,10 @@ from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
-from delphic import limits
-from delphic.errors import InputError
-from delphic.moments import end_of
-from delphic.question import Document
+from delphic.domain import limits
+from delphic.domain.errors import InputError
+from delphic.domain.question import Document
+from delphic.domain.utc import end_of
 
 _DATE_NAMES = re.compile(
     r"(article:|og:|og:article:)published_time|datepublished|(article[._]?)?pub(lish(ed)?|lication)?[-_]?(date|time|at)"

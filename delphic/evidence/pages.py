@@ -5,10 +5,10 @@ from email.message import Message
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TYPE_CHECKING
 
-from delphic.errors import InputError, ServiceError
+from delphic.domain.errors import InputError, ServiceError
+from delphic.domain.question import Document
 from delphic.evidence.html import read_html
-from delphic.question import Document
-from delphic.sources.web import Deadline, Reply, UnreachableError, download, quotable
+from delphic.system.http import Deadline, Reply, UnreachableError, download, quotable
 
 if TYPE_CHECKING:
     import httpx

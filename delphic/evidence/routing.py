@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from typing_extensions import TypedDict
 
+from delphic.domain.question import Document
+from delphic.domain.utc import spell
 from delphic.evidence.ranking import by_relevance
-from delphic.moments import spell
-from delphic.question import Document
 
 _PASSAGE_CHARS = 400
 _GAP = " … "
@@ -27,12 +27,12 @@ class Excerpt(TypedDict):
 
 
 @dataclass(frozen=True)
-class Room:
+class EvidenceLimit:
     documents: int
     chars: int
 
 
-def excerpts(query: str, documents: Sequence[Document], room: Room) -> list[Excerpt]:
+def excerpts(query: str, documents: Sequence[Document], room: EvidenceLimit) -> list[Excerpt]:
     """The most relevant documents in rank order, each cut to its most relevant passages if all do not fit."""
     order = by_relevance(query, [f"{document.title}\n{document.text}" for document in documents])
     kept = [documents[position] for position in order[: room.documents]]

@@ -10,9 +10,9 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Command
 from pydantic import BaseModel
 
-from delphic import eventloop
-from delphic.errors import InputError
-from delphic.nodes.step import Parts
+from delphic.domain.errors import InputError
+from delphic.runtime.step import Parts
+from delphic.system import eventloop
 
 # Threads only wait on the event loop here, so LangGraph's handful would throttle `batch` and large panels.
 _THREADS = 64

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Literal
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Send
 
-from delphic.errors import ForecastError, ModelError, ServiceError
+from delphic.domain.errors import ForecastError, ModelError, ServiceError
+from delphic.domain.question import Question
+from delphic.domain.settings import Settings
 from delphic.graphs.compiled import Graph
 from delphic.graphs.wiring import Body, Branch, Swaps, Update, Wiring
 from delphic.nodes.forecasting.agent import agent
@@ -23,9 +25,7 @@ from delphic.nodes.forecasting.record import keep, record
 from delphic.nodes.forecasting.research import research
 from delphic.nodes.forecasting.route import route
 from delphic.nodes.forecasting.state import ForecastInput, ForecastOutput, ForecastState
-from delphic.nodes.step import Step
-from delphic.question import Question
-from delphic.settings import Settings
+from delphic.runtime.step import Step
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

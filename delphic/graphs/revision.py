@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal
 from langgraph.graph import END, START, StateGraph
 from langgraph.types import Send
 
-from delphic.errors import DelphicError, HaltError, InputError
+from delphic.domain.errors import DelphicError, HaltError, InputError
+from delphic.domain.settings import Settings
 from delphic.graphs.compiled import Graph
 from delphic.graphs.wiring import Body, Branch, Swaps, Update, Wiring
 from delphic.nodes.revising.collect import collect
@@ -34,8 +35,7 @@ from delphic.nodes.revising.state import (
     ReworkState,
 )
 from delphic.nodes.revising.validate import validate
-from delphic.nodes.step import Step
-from delphic.settings import Settings
+from delphic.runtime.step import Step
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

@@ -12,12 +12,12 @@ from langgraph.config import get_config
 from langgraph.graph import StateGraph
 from langgraph.runtime import Runtime, get_runtime
 
-from delphic import eventloop
-from delphic.errors import InputError, suggestion
+from delphic.domain.errors import InputError, suggestion
+from delphic.domain.settings import Settings
 from delphic.models.providers import Endpoint
-from delphic.nodes.step import Parts, Step
-from delphic.nodes.workspace import Workspace
-from delphic.settings import Settings
+from delphic.runtime.step import Parts, Step
+from delphic.runtime.workspace import Workspace
+from delphic.system import eventloop
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

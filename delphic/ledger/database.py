@@ -14,7 +14,7 @@ import zstandard
 from filelock import FileLock
 from sqlalchemy.exc import SQLAlchemyError
 
-from delphic.errors import InputError, StorageError
+from delphic.domain.errors import InputError, StorageError
 from delphic.ledger.tables import SCHEMA_REVISION
 
 LEDGER_FILE = "ledger.sqlite"

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sql
 
-from delphic.ledger.book import Ledger
+from delphic.ledger.store import Ledger
 from delphic.ledger.tables import forecasts, resolutions
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from delphic.forecast import Forecast, Receipt
-from delphic.question import Question
+from delphic.domain.forecast import Forecast, Receipt
+from delphic.domain.question import Question
 
 # The arm of every forecast made outside a backtest.
 LIVE = "live"
@@ -15,8 +15,8 @@ LIVE = "live"
 class Entry:
     """One attempt at a question: a forecast, or the reason that there is none.
 
-    `question` has no evidence. `Ledger.evidence(entry.pool)` gives it, with the documents that were too late for this
-    forecast, since a retrospective may read them.
+    `question` has no evidence. `Ledger.evidence(entry.evidence_key)` gives it, with the documents that were too late
+    for this forecast, since a retrospective may read them.
     """
 
     key: str
@@ -26,7 +26,7 @@ class Entry:
     question: Question
     forecast: Forecast | None
     error: str | None = None
-    pool: str | None = None
+    evidence_key: str | None = None
 
 
 class Answered(NamedTuple):

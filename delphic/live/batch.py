@@ -7,21 +7,22 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import uuid4
 
-from delphic import eventloop, moments
-from delphic.errors import DelphicError, HaltError
-from delphic.fingerprint import fingerprint
-from delphic.forecast import Forecast, bare_forecast
+from delphic.domain import utc
+from delphic.domain.errors import DelphicError, HaltError
+from delphic.domain.fingerprint import fingerprint
+from delphic.domain.forecast import Forecast, bare_forecast
+from delphic.domain.limits import CONCURRENCY
+from delphic.domain.pooling import checked
+from delphic.domain.question import Question
+from delphic.domain.settings import Settings
 from delphic.graphs.compiled import Graph
 from delphic.ledger import Entry
-from delphic.limits import CONCURRENCY
 from delphic.models.money import required_price
 from delphic.models.specs import check_spec
 from delphic.nodes.forecasting.prepare import forecast_key
-from delphic.nodes.step import Parts
-from delphic.nodes.workspace import Workspace
-from delphic.pooling import checked
-from delphic.question import Question
-from delphic.settings import Settings
+from delphic.runtime.step import Parts
+from delphic.runtime.workspace import Workspace
+from delphic.system import eventloop
 
 _LIVE_JOB_LASTS = timedelta(days=1)
 # Told of each node that finishes, and what it changed.
@@ -66,7 +67,7 @@ async def attempt(graph: Any, question: Question, settings: Settings, watch: Wat
     """Run any graph on one question. Whatever comes of it is in the ledger afterwards."""
     workspace = await Workspace.current_async()
     assert workspace.run
-    key, as_of = forecast_key(workspace.run, workspace.arm, question), question.as_of or moments.now()
+    key, as_of = forecast_key(workspace.run, workspace.arm, question), question.as_of or utc.now()
     try:
         given = (await run_graph(graph, dict(question), settings, watch))["forecast"]
         if isinstance(graph, Graph) and not graph.parts.swaps.get("record"):
@@ -102,14 +103,14 @@ def forecast_all(
     ledger, live = workspace.ledger, any(question.as_of is None for question in questions)
     contents = sorted(fingerprint(question.model_dump_json()) for question in questions)
     name = fingerprint(contents, settings.identity(), graph.parts.model_spec(settings))
-    knowledge = [moments.now().date().isoformat() if live else None, ledger.revision(), workspace.memory.stamp()]
+    knowledge = [utc.now().date().isoformat() if live else None, ledger.revision(), workspace.memory.stamp()]
     knowledge += ledger.notes("lesson stamp", workspace.arm).values()
     with ledger.lock("jobs"):
         job = ledger.note("job", name)
-        expired = job and live and moments.now() - datetime.fromisoformat(job["began"]) > _LIVE_JOB_LASTS
+        expired = job and live and utc.now() - datetime.fromisoformat(job["began"]) > _LIVE_JOB_LASTS
         new = not job or fresh or expired or (job["finished"] and job["knowledge"] != knowledge)
         if new:
-            job = {"run": uuid4().hex, "began": moments.now(), "knowledge": knowledge, "finished": False}
+            job = {"run": uuid4().hex, "began": utc.now(), "knowledge": knowledge, "finished": False}
             ledger.save_notes("job", {name: job})
     done = {one.question_key: one.key for one in ledger.answered(run=job["run"])}
 
@@ -121,7 +122,7 @@ def forecast_all(
             report(await attempt(graph, question, settings, watch))
 
     # In time order, each date's track record is fitted once.
-    now = moments.now()
+    now = utc.now()
     by_date = sorted(questions, key=lambda question: question.as_of or now)
     with replace(workspace, run=job["run"], resuming=not new).active():
         eventloop.run(eventloop.for_each(by_date, one, concurrency))

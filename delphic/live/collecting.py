@@ -3,12 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from delphic import eventloop, moments
-from delphic.errors import ForecastError
+from delphic.domain import utc
+from delphic.domain.errors import ForecastError
+from delphic.domain.resolution import Case
+from delphic.domain.settings import Settings
 from delphic.graphs.forecast import forecast_graph
-from delphic.nodes.workspace import Workspace
-from delphic.resolution import Case
-from delphic.settings import Settings
+from delphic.runtime.workspace import Workspace
+from delphic.system import eventloop
 
 
 def collect_evidence(
@@ -30,7 +31,7 @@ def collect_evidence(
             errors.append(f"{case.question.id}: {error}")
         else:
             row = case.question.without_evidence() | {"evidence": state["documents"] + state["withheld"]}
-            rows[case.question.key] = row | {"as_of": row["as_of"] or moments.now().isoformat()} | _answer(case)
+            rows[case.question.key] = row | {"as_of": row["as_of"] or utc.now().isoformat()} | _answer(case)
         progress()
 
     with Workspace.current().within("collect").active():

@@ -3,13 +3,13 @@
 import asyncio
 from typing import Any
 
-from delphic import eventloop
-from delphic.errors import ModelError
-from delphic.forecast import Recalled
-from delphic.nodes.step import Step
-from delphic.nodes.workspace import Workspace
+from delphic.domain.errors import ModelError
+from delphic.domain.forecast import Recalled
+from delphic.domain.settings import Settings
 from delphic.prompts import replies
-from delphic.settings import Settings
+from delphic.runtime.step import Step
+from delphic.runtime.workspace import Workspace
+from delphic.system import eventloop
 
 
 def judge_memory(settings: Settings, version: int) -> list[dict[str, Any]]:

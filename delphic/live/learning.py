@@ -5,17 +5,17 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from delphic import eventloop
-from delphic.errors import DelphicError
+from delphic.domain.errors import DelphicError
+from delphic.domain.question import Question
+from delphic.domain.resolution import Case
+from delphic.domain.settings import Settings
 from delphic.graphs.revision import revision_graph
 from delphic.live.batch import run_graph
 from delphic.live.resolving import keeping_dates
 from delphic.nodes.revising.state import Revision
-from delphic.nodes.workspace import Workspace
-from delphic.question import Question
-from delphic.resolution import Case
-from delphic.settings import Settings
+from delphic.runtime.workspace import Workspace
 from delphic.sources.markets import fetch_resolution, venue_of
+from delphic.system import eventloop
 
 _LOOK_UPS_AT_ONCE = 4
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from delphic import moments
-from delphic.errors import InputError
+from delphic.domain import utc
+from delphic.domain.errors import InputError
+from delphic.domain.question import Question
+from delphic.domain.resolution import Case, Resolution
 from delphic.ledger import Ledger
-from delphic.nodes.workspace import Workspace
-from delphic.question import Question
-from delphic.resolution import Case, Resolution
+from delphic.runtime.workspace import Workspace
 from delphic.sources.outcomes import OutcomeRow, read_outcomes
 
 
@@ -23,7 +23,7 @@ class Recorded:
 def resolve(question_id: str, outcome: object, on: object = None) -> bool:
     """Record or correct one outcome, known from `on` or else from now. False if it was already recorded."""
     ledger = Workspace.current().ledger
-    row = OutcomeRow(row=1, id=question_id, outcome=outcome, resolved_on=moments.end_of(on) if on else None)
+    row = OutcomeRow(row=1, id=question_id, outcome=outcome, resolved_on=utc.end_of(on) if on else None)
     return bool(ledger.resolve([_Matcher(ledger, [row]).case(row)]))
 
 
@@ -54,7 +54,7 @@ class _Matcher:
 
     def case(self, row: OutcomeRow) -> Case:
         question = self._question(row.id)
-        resolution = row.resolution(question, moments.now())
+        resolution = row.resolution(question, utc.now())
         return Case(
             question, resolution if row.resolved_on else keeping_dates(resolution, self._recorded.get(question.key))
         )

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from delphic import moments
-from delphic.errors import InputError
+from delphic.domain import utc
+from delphic.domain.errors import InputError
+from delphic.domain.question import Probabilities, Question
 from delphic.ledger import Entry, Ledger
-from delphic.nodes.workspace import Workspace
-from delphic.question import Probabilities, Question
+from delphic.runtime.workspace import Workspace
 from delphic.sources.markets import metaculus, venue_of
 
 
@@ -25,7 +25,7 @@ def submit(question_id: str) -> bool:
         ):
             ledger.save_notes("submission", {entry.key: earlier | {"posted": True}})
             return False
-        intent = {"at": moments.now(), "posted": False}
+        intent = {"at": utc.now(), "posted": False}
         ledger.save_notes("submission", {entry.key: intent})
         metaculus.submit(entry.question, entry.forecast["probabilities"])
         ledger.save_notes("submission", {entry.key: intent | {"posted": True}})

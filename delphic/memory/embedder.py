@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from delphic.errors import ServiceError
+from delphic.domain.errors import ServiceError
 
 Vectors = NDArray[np.float32]
 

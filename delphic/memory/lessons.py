@@ -9,10 +9,10 @@ from uuid import uuid4
 import numpy as np
 from typing_extensions import TypedDict
 
-from delphic.forecast import Recalled
+from delphic.domain.forecast import Recalled
+from delphic.domain.utc import is_known
 from delphic.ledger import Ledger
 from delphic.memory.embedder import Vectors, embed
-from delphic.moments import is_known
 
 # Reflexion keeps a window of its last three reflections; episodes get the same room.
 _RECALLED = 3

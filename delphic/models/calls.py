@@ -12,16 +12,16 @@ from uuid import uuid4
 import orjson
 from langchain_core.messages import AIMessage
 
-from delphic.errors import AccessError, DelphicError, ModelError
-from delphic.fingerprint import fingerprint
-from delphic.forecast import Receipt, total_usage
+from delphic.domain.errors import AccessError, DelphicError, ModelError
+from delphic.domain.fingerprint import fingerprint
+from delphic.domain.forecast import Receipt, total_usage
+from delphic.domain.settings import Settings
 from delphic.ledger import Call, Ledger
 from delphic.models.faults import Fault, interpret
 from delphic.models.limiter import Limiter
 from delphic.models.money import Budget, Price, price_of, required_price
 from delphic.models.providers import Endpoint
 from delphic.models.schema import InvalidReplyError, Schema, read_reply
-from delphic.settings import Settings
 
 _TRIES_FOR_A_VALID_REPLY = 2
 _TRIES_AFTER_PASSING_FAULTS = 5

@@ -11,7 +11,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
-from delphic.errors import AccessError
+from delphic.domain.errors import AccessError
 from delphic.models.schema import GENERAL
 
 _ROLES = {"system": "system", "human": "user", "ai": "assistant"}

@@ -7,7 +7,7 @@ from typing import Literal
 
 from langchain_core import exceptions as neutral
 
-from delphic.sources.web import quotable, retry_after
+from delphic.system.http import quotable, retry_after
 
 _EMPTY_QUOTA = re.compile(r"insufficient_quota|credits are depleted|quotaId\W+\w*PerDay")
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key not valid|invalid_api_key")

@@ -4,9 +4,9 @@ import asyncio
 from dataclasses import dataclass
 from functools import lru_cache
 
-from delphic.errors import BudgetError, InputError
+from delphic.domain.errors import BudgetError, InputError
+from delphic.domain.settings import Settings
 from delphic.models.specs import is_embedded
-from delphic.settings import Settings
 
 # Below every provider's long-context tier, and large enough to read a rate without rounding.
 _SAMPLE_TOKENS = 100_000

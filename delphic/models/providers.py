@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
 
-from delphic import eventloop
 from delphic.models.specs import api_key, check_spec
+from delphic.system import eventloop
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

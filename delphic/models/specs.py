@@ -3,7 +3,7 @@
 import os
 import re
 
-from delphic.errors import InputError
+from delphic.domain.errors import InputError
 
 EMBEDDED = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
 KEY_VARIABLES = {"openai": ("OPENAI_API_KEY",), "google": ("GOOGLE_API_KEY", "GEMINI_API_KEY")}

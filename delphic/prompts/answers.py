@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from delphic.domain.pooling import normalised
+from delphic.domain.question import Probabilities, Question
+from delphic.domain.utc import spell
 from delphic.evidence.routing import best_passages
 from delphic.models.schema import PROBABILITY, InvalidReplyError, Schema, choice, record, several, text
-from delphic.moments import spell
-from delphic.pooling import normalised
-from delphic.question import Probabilities, Question
 
 RATIONALE_CHARS = 2000
 _CITATIONS = 12
@@ -31,7 +31,7 @@ def shown(question: Question, *, small: bool) -> dict[str, Any]:
     }
 
 
-def told(question: Question, results: Mapping[str, bool]) -> str:
+def outcome_in_words(question: Question, results: Mapping[str, bool]) -> str:
     """An outcome in words."""
     if question.exclusive:
         return ", ".join(label for label, happened in results.items() if happened) or "none of the outcomes"

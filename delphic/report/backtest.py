@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from delphic.backtest.results import Results
-from delphic.backtest.rows import Row
-from delphic.prompts.answers import told
+from delphic.backtest.rows import ScoredAttempt
+from delphic.domain.tables import Table
+from delphic.prompts.answers import outcome_in_words
 from delphic.report import charts
 from delphic.report.dossiers import Subject, table_row
 from delphic.report.memory import MemoryView
 from delphic.report.page import Page
 from delphic.report.verdict import verdict_of
-from delphic.tables import Table
 
 Json = dict[str, Any]
 
@@ -55,7 +55,7 @@ class BacktestView:
         return Page("backtest.html", title, variables, folder.ledger, _subjects(rows), listed, memories or None)
 
 
-def _subjects(rows: list[Row]) -> list[Subject]:
+def _subjects(rows: list[ScoredAttempt]) -> list[Subject]:
     """Worst misses first, since the last may not fit in the page."""
     subjects: dict[str, Subject] = {}
     for row in sorted(rows, key=lambda row: -row.score.brier if row.score else 1):
@@ -65,7 +65,7 @@ def _subjects(rows: list[Row]) -> list[Subject]:
     return list(subjects.values())
 
 
-def _table_row(row: Row) -> Json:
+def _table_row(row: ScoredAttempt) -> Json:
     results = row.resolution.known() if row.resolution else {}
     void = row.resolution and row.resolution.void
     return {
@@ -73,7 +73,7 @@ def _table_row(row: Row) -> Json:
         "day": row.as_of.date().isoformat(),
         "topic": " · ".join(filter(None, (row.question.source, row.subcategory))),
         "status": "failed" if row.error else "void" if void else "resolved" if results else "open",
-        "outcome": told(row.question, results) if results else None,
+        "outcome": outcome_in_words(row.question, results) if results else None,
     } | table_row(row.question, row.key, row.probabilities, row.score, row.market)
 
 
@@ -86,7 +86,7 @@ def _groups(arms: Json, grouping: str) -> list[Json]:
     return sorted(groups, key=lambda group: -group["n"])
 
 
-def _failures(arms: Json, rows: list[Row]) -> list[tuple[tuple[str, str, str], int]]:
+def _failures(arms: Json, rows: list[ScoredAttempt]) -> list[tuple[tuple[str, str, str], int]]:
     """Arm, stage and cause, with a count, the commonest first."""
     causes = [(row.arm, "forecast", row.error) for row in rows if row.error]
     causes += [(name, "learning step", error) for name, arm in arms.items() for error in arm["learning"]["failures"]]

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from delphic.forecast import Forecast, Turn
+from delphic.domain.forecast import Forecast, Turn
+from delphic.domain.question import Document, Probabilities, Question
+from delphic.domain.resolution import Resolution
+from delphic.domain.scoring import Scored
 from delphic.ledger import Call, Entry, Ledger
-from delphic.prompts.answers import told
-from delphic.question import Document, Probabilities, Question
+from delphic.prompts.answers import outcome_in_words
 from delphic.report.packing import Lines, packed
-from delphic.resolution import Resolution
-from delphic.scoring import Scored
 
 Json = dict[str, Any]
 
@@ -107,7 +107,7 @@ class _Batch:
         self._subjects, self._lines = subjects, Lines()
         self._entries = ledger.entries_by_key([key for subject in subjects for key in subject.keys])
         self._resolutions = ledger.resolutions(subject.question.key for subject in subjects)
-        forecasts = [(entry.pool, entry.forecast) for entry in self._entries.values() if entry.forecast]
+        forecasts = [(entry.evidence_key, entry.forecast) for entry in self._entries.values() if entry.forecast]
         self._calls = ledger.calls([receipt["key"] for _, forecast in forecasts for receipt in forecast["receipts"]])
         self._pools = {pool: ledger.evidence(pool) for pool in {pool for pool, one in forecasts if one["sources"]}}
 
@@ -125,10 +125,10 @@ class _Batch:
             "question": question.without_evidence() | {"description": self._lines.keep(question.description)},
             "scored": question.scored_outcomes,
             "results": results,
-            "outcome": "void" if resolution.void else told(question, results) if results else None,
+            "outcome": "void" if resolution.void else outcome_in_words(question, results) if results else None,
             "late": bool(resolution.known(entry.as_of)),
             "error": entry.error,
-            "forecast": entry.forecast and self._forecast(entry.forecast, self._pools.get(entry.pool, [])),
+            "forecast": entry.forecast and self._forecast(entry.forecast, self._pools.get(entry.evidence_key, [])),
         }
 
     def _forecast(self, forecast: Forecast, pool: list[Document]) -> Json:

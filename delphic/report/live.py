@@ -5,15 +5,15 @@ from typing import Any
 
 import orjson
 
-from delphic.forecast import total_usage
-from delphic.live.standing import Position, positions, running_score
-from delphic.nodes.workspace import Workspace
+from delphic.domain.forecast import total_usage
+from delphic.domain.scoring import Scored, reliability
+from delphic.domain.tables import Table
+from delphic.live.history import HistoryLine, positions, running_score
 from delphic.report import charts
 from delphic.report.dossiers import Subject, table_row
 from delphic.report.memory import MemoryView
 from delphic.report.page import Page
-from delphic.scoring import Scored, reliability
-from delphic.tables import Table
+from delphic.runtime.workspace import Workspace
 
 
 class LiveView:
@@ -32,7 +32,7 @@ class LiveView:
         scored = [one for one in reversed(self._positions) if one.score and not one.late]
         # With prices, both lines cover the same questions.
         compared = [one for one in scored if one.market] or scored
-        lines: dict[str, list[tuple[Position, Scored]]] = {
+        lines: dict[str, list[tuple[HistoryLine, Scored]]] = {
             "Delphic": [(one, one.score) for one in compared if one.score],
             "Market": [(one, one.market) for one in compared if one.market],
         }
@@ -61,7 +61,7 @@ class LiveView:
         return [Subject(one.question, keys[one.question.key] or [one.key]) for one in ordered]
 
 
-def _table_row(one: Position) -> dict[str, Any]:
+def _table_row(one: HistoryLine) -> dict[str, Any]:
     return {
         "day": one.as_of.date().isoformat(),
         "topic": " · ".join(

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
-from delphic.memory.history import History
-from delphic.memory.taxonomy import Leaf, seed_leaves
-from delphic.nodes.workspace import Workspace
+from delphic.memory.foco.taxonomy import Leaf, seed_leaves
+from delphic.memory.foco.versions import Versions
+from delphic.runtime.workspace import Workspace
 
 Json = dict[str, Any]
 
@@ -14,7 +14,7 @@ Json = dict[str, Any]
 @dataclass(frozen=True)
 class MemoryView:
     arm: str
-    history: History
+    history: Versions
     log: list[Json]
 
     @classmethod

@@ -9,13 +9,13 @@ from typing import Any, Protocol
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from delphic import moments
+from delphic.domain import utc
+from delphic.domain.tables import Table
 from delphic.ledger import Ledger
 from delphic.report import spelling
 from delphic.report.dossiers import Subject, pack_dossiers
 from delphic.report.memory import MemoryView
 from delphic.report.packing import packed
-from delphic.tables import Table
 
 _FOLDER = Path(__file__).parent
 _SCRIPTS = ("vendor/chart.min.js", "dom.js", "charts.js", "panel.js", "forecast.js", "questions.js", "main.js")
@@ -53,7 +53,7 @@ def render(page: Page, max_bytes: int) -> tuple[str, int]:
         parts["memory"] = packed(templates.get_template("memory.html").render(memories=page.memories, asked=asked))
     variables = page.variables | {
         "title": page.title,
-        "today": moments.now().date().isoformat(),
+        "today": utc.now().date().isoformat(),
         "style": _asset("report.css") + _asset("forecast.css"),
         "script": script,
         "script_hash": b64encode(hashlib.sha256(script.encode()).digest()).decode(),

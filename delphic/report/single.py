@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from delphic.backtest.folder import RunFolder
-from delphic.errors import InputError
+from delphic.domain.errors import InputError
+from delphic.domain.tables import Table
 from delphic.ledger import Entry, Ledger
-from delphic.nodes.workspace import Workspace
 from delphic.report.dossiers import Subject
 from delphic.report.page import Page
-from delphic.tables import Table
+from delphic.runtime.workspace import Workspace
 
 
 @dataclass(frozen=True)

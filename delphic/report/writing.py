@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from delphic.backtest.results import Results
-from delphic.errors import InputError, suggestion
-from delphic.nodes.workspace import Workspace
+from delphic.domain.errors import InputError, suggestion
 from delphic.report.backtest import BacktestView
 from delphic.report.live import LiveView
 from delphic.report.page import View, render
 from delphic.report.single import ForecastView
-from delphic.saving import save_text
+from delphic.runtime.workspace import Workspace
+from delphic.system.files import save_text
 
 # Mail servers commonly take 20 to 25 MB, and encoding adds a third.
 MAILABLE_MB = 15.0

@@ -6,8 +6,8 @@ import re
 import warnings
 from typing import Any
 
-from delphic import limits
-from delphic.errors import InputError
+from delphic.domain import limits
+from delphic.domain.errors import InputError
 
 TOO_DEEP = "lists or objects are nested too deeply"
 _BLANKS = frozenset({"", "n/a", "na", "#n/a", "nan", "nat", "<na>", "null", "none", "-", "–", "—"})

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Self
 
-from delphic.errors import InputError
-from delphic.resolution import Case, Resolution, Result
+from delphic.domain.errors import InputError
+from delphic.domain.resolution import Case, Resolution, Result
 from delphic.sources.rows import Row
 
 Skipped = str

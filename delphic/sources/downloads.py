@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from time import monotonic
 from typing import TYPE_CHECKING
 
-from delphic import limits
-from delphic.errors import InputError, ServiceError, StorageError, suggestion
+from delphic.domain import limits
+from delphic.domain.errors import InputError, ServiceError, StorageError, suggestion
 from delphic.sources.files import KEY_COLUMNS
 from delphic.sources.rows import read_rows
 

@@ -7,8 +7,8 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Any
 
-from delphic.errors import InputError
-from delphic.moments import end_of
+from delphic.domain.errors import InputError
+from delphic.domain.utc import end_of
 from delphic.sources.cells import is_blank
 from delphic.sources.rows import Row, compact
 

@@ -6,9 +6,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from delphic.errors import InputError
-from delphic.moments import now
-from delphic.resolution import Case
+from delphic.domain.errors import InputError
+from delphic.domain.resolution import Case
+from delphic.domain.utc import now
 from delphic.sources import forecastbench, futurex, native, polygym, prophet_arena
 from delphic.sources.dataset import Dataset, Skipped
 from delphic.sources.rows import Row, numbered, read_rows

@@ -7,10 +7,10 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from delphic.errors import InputError
-from delphic.moments import end_of, start_of
-from delphic.question import Question
-from delphic.resolution import Case, Resolution, Result
+from delphic.domain.errors import InputError
+from delphic.domain.question import Question
+from delphic.domain.resolution import Case, Resolution, Result
+from delphic.domain.utc import end_of, start_of
 from delphic.sources.cells import is_blank
 from delphic.sources.dataset import Skipped, as_recorded
 from delphic.sources.rows import Row, read_rows

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any
 
-from delphic import limits
-from delphic.errors import InputError
-from delphic.moments import end_of
-from delphic.question import YES_NO, Document, Question
-from delphic.resolution import Case, Resolution
+from delphic.domain import limits
+from delphic.domain.errors import InputError
+from delphic.domain.question import YES_NO, Document, Question
+from delphic.domain.resolution import Case, Resolution
+from delphic.domain.utc import end_of
 from delphic.sources.cells import is_blank, listed, number, structured
 from delphic.sources.fields import Fields
 

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from delphic.errors import InputError
-from delphic.question import Question
-from delphic.resolution import Case, Resolution
+from delphic.domain.errors import InputError
+from delphic.domain.question import Question
+from delphic.domain.resolution import Case, Resolution
 from delphic.sources.dataset import Dataset
 from delphic.sources.fields import Fields
 from delphic.sources.files import KEY_COLUMNS, format_of, questions_in, read_questions, unusable

@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from delphic.errors import InputError
-from delphic.moments import now
-from delphic.question import parse_probability
-from delphic.resolution import Case
+from delphic.domain.errors import InputError
+from delphic.domain.question import parse_probability
+from delphic.domain.resolution import Case
+from delphic.domain.utc import now
 from delphic.sources import native
 from delphic.sources.cells import structured
 from delphic.sources.rows import read_rows

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from delphic.moments import end_of
-from delphic.question import Question
-from delphic.resolution import Case, Resolution
+from delphic.domain.question import Question
+from delphic.domain.resolution import Case, Resolution
+from delphic.domain.utc import end_of
 from delphic.sources.cells import structured
 
 COLUMNS = frozenset({"qid", "evidence_cutoff_date"})

@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
-from delphic.errors import InputError
-from delphic.moments import end_of, start_of
-from delphic.question import Question
-from delphic.resolution import Case
+from delphic.domain.errors import InputError
+from delphic.domain.question import Question
+from delphic.domain.resolution import Case
+from delphic.domain.utc import end_of, start_of
 from delphic.sources.cells import is_blank, structured
 from delphic.sources.dataset import Skipped, as_recorded
 from delphic.sources.exclusivity import is_exclusive

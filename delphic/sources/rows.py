@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from delphic import limits
-from delphic.errors import InputError
+from delphic.domain import limits
+from delphic.domain.errors import InputError
 from delphic.sources.cells import TOO_DEEP, parse_json
 
 T = TypeVar("T")

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from delphic.errors import InputError
-from delphic.question import Probabilities, Question
+from delphic.domain.errors import InputError
+from delphic.domain.question import Probabilities, Question
 from delphic.sources import futurex
 from delphic.sources.files import KEY_COLUMNS, format_of, questions_in
 from delphic.sources.rows import Row, read_rows

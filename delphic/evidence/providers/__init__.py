@@ -3,12 +3,12 @@
 import os
 from functools import partial
 
-from delphic.errors import InputError, suggestion
+from delphic.domain.errors import InputError, suggestion
 from delphic.evidence.providers import apis
 from delphic.evidence.providers.duckduckgo import duckduckgo
 from delphic.evidence.providers.hits import Provider, Search
 from delphic.evidence.providers.retriever import from_retriever
-from delphic.sources.web import secret
+from delphic.system.http import secret
 
 __all__ = ["PROVIDERS", "SEARCH_VARIABLES", "Search", "from_retriever", "open_search"]
 

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any
 
-from delphic.errors import ServiceError
+from delphic.domain.errors import ServiceError
+from delphic.domain.utc import now
 from delphic.evidence.providers import hits
 from delphic.evidence.providers.hits import MAX_PAGES, SINCE, Hit
-from delphic.moments import now
-from delphic.sources.web import Record, Service, StatusError, paged, quotable
+from delphic.system.http import Record, Service, StatusError, paged, quotable
 
 _ASKNEWS_WINDOW = timedelta(days=60)
 

@@ -3,8 +3,8 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta
 
-from delphic.errors import InputError
-from delphic.moments import end_of, now
+from delphic.domain.errors import InputError
+from delphic.domain.utc import end_of, now
 
 # The shortest length of each unit, in seconds.
 _UNITS = {"sec": 1, "min": 60, "h": 3600, "d": 86_400, "w": 7 * 86_400, "mo": 28 * 86_400, "y": 365 * 86_400}

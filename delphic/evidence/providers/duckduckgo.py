@@ -12,10 +12,10 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from delphic.errors import ServiceError
+from delphic.domain.errors import ServiceError
 from delphic.evidence.providers import hits
 from delphic.evidence.providers.hits import MAX_PAGES, SINCE, Hit
-from delphic.sources.web import Record, Reply, Service, paged, quotable, reading
+from delphic.system.http import Record, Reply, Service, paged, quotable, reading
 
 _NOTHING_FOUND = b"no-results"
 

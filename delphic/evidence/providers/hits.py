@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
-from delphic.errors import ServiceError
+from delphic.domain.errors import ServiceError
+from delphic.domain.question import Document
 from delphic.evidence.providers.dates import latest_meaning
-from delphic.question import Document
-from delphic.sources.web import reading
+from delphic.system.http import reading
 
 SECONDS = 12.0
 MAX_PAGES = 100

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from delphic.errors import DelphicError, InputError, ServiceError
+from delphic.domain.errors import DelphicError, InputError, ServiceError
+from delphic.domain.question import Document
 from delphic.evidence.providers.hits import SECONDS, Hit, Search
-from delphic.question import Document
-from delphic.sources.web import Deadline, quotable
+from delphic.system.http import Deadline, quotable
 
 if TYPE_CHECKING:
     from langchain_core.runnables import Runnable

@@ -1,11 +1,11 @@
 """One agent's answer in one round."""
 
-from delphic.errors import ModelError
-from delphic.forecast import Turn
+from delphic.domain.errors import ModelError
+from delphic.domain.forecast import Turn
 from delphic.models.specs import is_embedded
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of, spelled_today
-from delphic.nodes.step import Step
 from delphic.prompts.answers import answer_schema, read_citations, read_probabilities, shown
+from delphic.runtime.step import Step
 
 
 async def agent(state: ForecastState, step: Step) -> Update:

@@ -1,10 +1,10 @@
 """Pool the last round into one answer."""
 
-from delphic.forecast import last_round
+from delphic.domain.forecast import last_round
+from delphic.domain.pooling import pool
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of, spelled_today
-from delphic.nodes.step import Step
-from delphic.pooling import pool
 from delphic.prompts.answers import answer_schema, read_citations, read_probabilities, shown
+from delphic.runtime.step import Step
 
 
 async def aggregate(state: ForecastState, step: Step) -> Update:

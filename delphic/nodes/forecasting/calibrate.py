@@ -2,10 +2,10 @@
 
 import asyncio
 
+from delphic.domain.pooling import checked
 from delphic.nodes.forecasting.prepare import has_embedded_model
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of
-from delphic.nodes.step import Step
-from delphic.pooling import checked
+from delphic.runtime.step import Step
 
 
 async def calibrate(state: ForecastState, step: Step) -> Update:

@@ -2,12 +2,12 @@
 
 import asyncio
 
-from delphic.errors import ModelError
-from delphic.memory.taxonomy import Match, Taxonomy
+from delphic.domain.errors import ModelError
+from delphic.domain.question import Question
+from delphic.memory.foco.taxonomy import Match, Taxonomy
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of
-from delphic.nodes.step import Step
 from delphic.prompts import replies
-from delphic.question import Question
+from delphic.runtime.step import Step
 
 CANDIDATES = 12
 _QUESTION_CHARS = 1000

@@ -1,9 +1,9 @@
 """Close a round: check that most agents answered, then stop or pass their answers on."""
 
-from delphic.errors import ForecastError
+from delphic.domain.errors import ForecastError
+from delphic.domain.pooling import spread
 from delphic.nodes.forecasting.state import ForecastState, Update
-from delphic.nodes.step import Step
-from delphic.pooling import spread
+from delphic.runtime.step import Step
 
 
 async def exchange(state: ForecastState, step: Step) -> Update:

@@ -5,13 +5,13 @@ from uuid import uuid4
 
 from langgraph.types import Overwrite
 
-from delphic import moments
+from delphic.domain import utc
+from delphic.domain.fingerprint import fingerprint
+from delphic.domain.question import Question
 from delphic.evidence.gate import gate
-from delphic.fingerprint import fingerprint
 from delphic.models.specs import SMALL_MODEL_NOTE, is_embedded
 from delphic.nodes.forecasting.state import ForecastState, Update
-from delphic.nodes.step import Step
-from delphic.question import Question
+from delphic.runtime.step import Step
 from delphic.sources.native import read_evidence
 
 NO_PANEL = "no model"
@@ -41,7 +41,7 @@ async def prepare(state: ForecastState, step: Step) -> Update:
         "question": question.without_evidence(),
         "key": forecast_key(run, step.workspace.arm, question),
         "run": run,
-        "today": (question.as_of or moments.now()).isoformat(),
+        "today": (question.as_of or utc.now()).isoformat(),
         "setup": setup,
         "documents": [document.model_dump(mode="json") for document in gated.kept],
         "withheld": [document.model_dump(mode="json") for document in question.evidence if document.id not in known],

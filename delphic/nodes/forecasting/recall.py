@@ -2,12 +2,12 @@
 
 import asyncio
 
-from delphic.forecast import Recalled
-from delphic.memory.edits import Entries
+from delphic.domain.forecast import Recalled
+from delphic.domain.question import Question
+from delphic.memory.foco.edits import Entries
 from delphic.models.specs import is_embedded
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of
-from delphic.nodes.step import Step
-from delphic.question import Question
+from delphic.runtime.step import Step
 
 
 async def recall(state: ForecastState, step: Step) -> Update:

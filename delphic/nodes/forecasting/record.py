@@ -1,11 +1,11 @@
 """Assemble the forecast and write it to the ledger."""
 
-from delphic.fingerprint import fingerprint
-from delphic.forecast import Forecast, ForecastFields, Source, last_round, total_usage
+from delphic.domain.fingerprint import fingerprint
+from delphic.domain.forecast import Forecast, ForecastFields, Source, last_round, total_usage
+from delphic.domain.pooling import checked
 from delphic.ledger import Entry
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of, today_of
-from delphic.nodes.step import Step
-from delphic.pooling import checked
+from delphic.runtime.step import Step
 
 
 async def record(state: ForecastState, step: Step) -> Update:
@@ -46,7 +46,7 @@ async def keep(state: ForecastState, step: Step, forecast: Forecast | None, erro
         question=question_of(state),
         forecast=forecast,
         error=error,
-        pool=fingerprint(documents) if documents else None,
+        evidence_key=fingerprint(documents) if documents else None,
     )
     await step.workspace.ledger.keep_entry((entry, documents))
 

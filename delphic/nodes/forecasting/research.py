@@ -2,16 +2,16 @@
 
 import asyncio
 
-from delphic.errors import ForecastError
+from delphic.domain.errors import ForecastError
+from delphic.domain.forecast import Recalled
+from delphic.domain.question import Document, Question, with_unique_ids
 from delphic.evidence.gathering import Findings, gather, recall_findings, store_findings
 from delphic.evidence.providers import Search, open_search
 from delphic.evidence.ranking import tokens
-from delphic.forecast import Recalled
 from delphic.nodes.forecasting.state import ForecastState, Update, documents_of, question_of, spelled_today
-from delphic.nodes.step import Step
 from delphic.prompts import replies
 from delphic.prompts.answers import shown
-from delphic.question import Document, Question, with_unique_ids
+from delphic.runtime.step import Step
 
 _PAST_DATED = (
     "Evidence was searched for a past date. Only dated hits were used and no page was opened, but dates on the web can "

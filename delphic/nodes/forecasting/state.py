@@ -6,10 +6,10 @@ from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
+from delphic.domain.forecast import BaseRate, Blend, ForecastFields, Recalled, Receipt, Research, Turn
+from delphic.domain.question import Document, Probabilities, Question
+from delphic.domain.utc import spell
 from delphic.evidence.routing import Excerpt
-from delphic.forecast import BaseRate, Blend, ForecastFields, Recalled, Receipt, Research, Turn
-from delphic.moments import spell
-from delphic.question import Document, Probabilities, Question
 
 Json = dict[str, Any]
 Update = dict[str, Any]

@@ -6,22 +6,22 @@ from datetime import datetime
 
 from langgraph.types import Overwrite
 
-from delphic import moments
-from delphic.errors import InputError
-from delphic.fingerprint import fingerprint
+from delphic.domain import utc
+from delphic.domain.errors import InputError
+from delphic.domain.fingerprint import fingerprint
+from delphic.domain.resolution import Resolution
+from delphic.domain.scoring import brier
 from delphic.ledger import Entry
 from delphic.ledger.rows import Answered
 from delphic.memory.lessons import Lesson
 from delphic.nodes.forecasting.prepare import NO_PANEL
 from delphic.nodes.revising.state import Findings, RevisionState, Update
-from delphic.nodes.step import Step
-from delphic.resolution import Resolution
-from delphic.scoring import brier
+from delphic.runtime.step import Step
 
 
 async def collect(state: RevisionState, step: Step) -> Update:
     as_of = state["request"].get("as_of")
-    cutoff = moments.start_of(as_of) if as_of else None
+    cutoff = utc.start_of(as_of) if as_of else None
     update = await asyncio.to_thread(_collect, cutoff, step)
     return update | {"batches": []} | {name: Overwrite([]) for name in Findings.__annotations__}
 
@@ -39,12 +39,12 @@ def _collect(cutoff: datetime | None, step: Step) -> Update:
 
     # Whatever a live revision uses, even if dated in the future, must be known by the time that it takes effect.
     used = [result.known_at for key in due for result in resolutions[key].results.values()]
-    dated = cutoff or max([moments.now(), *used, *(entry.as_of for entry in entries.values())])
+    dated = cutoff or max([utc.now(), *used, *(entry.as_of for entry in entries.values())])
     versions = workspace.memory.history().versions if memory == "foco" else []
     if due and cutoff and versions and cutoff < versions[-1].as_of:
         raise InputError(
-            f"The memory already holds what was known on {moments.spell(versions[-1].as_of)}, so it cannot be revised "
-            f"as of {moments.spell(cutoff)}. Leave as_of out, or use a backtest, which keeps a memory of its own."
+            f"The memory already holds what was known on {utc.spell(versions[-1].as_of)}, so it cannot be revised "
+            f"as of {utc.spell(cutoff)}. Leave as_of out, or use a backtest, which keeps a memory of its own."
         )
     drafts = [
         _draft(entry, resolutions[entry.question.key], lessons.get(entry.question.key), cutoff, dated, step.small)

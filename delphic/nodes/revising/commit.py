@@ -3,13 +3,13 @@
 import asyncio
 from datetime import datetime
 
-from delphic.fingerprint import fingerprint
-from delphic.forecast import total_usage
-from delphic.memory.entries import Change, Version
-from delphic.memory.history import History
-from delphic.memory.taxonomy import Leaf
+from delphic.domain.fingerprint import fingerprint
+from delphic.domain.forecast import total_usage
+from delphic.memory.foco.entries import Change, Version
+from delphic.memory.foco.taxonomy import Leaf
+from delphic.memory.foco.versions import Versions
 from delphic.nodes.revising.state import Json, Revision, RevisionState, Update, cutoff_of
-from delphic.nodes.step import Step
+from delphic.runtime.step import Step
 
 _OVERTAKEN = "another process changed this subcategory meanwhile; learn again"
 
@@ -23,7 +23,7 @@ def _commit(state: RevisionState, step: Step) -> Revision:
     overtaken: set[str] = set()
     grown: list[str] = []
 
-    def build(history: History) -> Version | None:
+    def build(history: Versions) -> Version | None:
         overtaken.update(one["leaf"]["id"] for one in proposals if _is_overtaken(one, history, cutoff_of(state)))
         sound = [one for one in proposals if not one["outcome"]["error"] and one["leaf"]["id"] not in overtaken]
         known, stored = history.taxonomy(history.head).leaves, history.stored_leaves()
@@ -75,6 +75,6 @@ def _dated(state: RevisionState) -> datetime:
     return max(map(datetime.fromisoformat, [state["dated"], *lessons]))
 
 
-def _is_overtaken(proposal: Json, history: History, cutoff: datetime | None) -> bool:
+def _is_overtaken(proposal: Json, history: Versions, cutoff: datetime | None) -> bool:
     entries = [entry.model_dump(mode="json") for entry in history.entries(proposal["leaf"]["id"], history.head)]
     return entries != proposal["base"] or history.at(cutoff) < history.head

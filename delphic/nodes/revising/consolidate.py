@@ -3,8 +3,8 @@
 from collections import defaultdict
 
 from delphic.nodes.revising.state import Pattern, Pending, ReworkState, Update
-from delphic.nodes.step import Step
 from delphic.prompts import replies
+from delphic.runtime.step import Step
 
 _SMALL_MODEL_GAPS = 24
 

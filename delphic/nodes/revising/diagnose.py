@@ -1,12 +1,12 @@
 """Contrast a forecast with its retrospective."""
 
-from delphic.moments import spell
+from delphic.domain.utc import spell
 from delphic.nodes.forecasting.route import readable
 from delphic.nodes.revising.state import ReviewState, Update
 from delphic.nodes.revising.trajectory import read_trajectory
-from delphic.nodes.step import Step
 from delphic.prompts import replies
-from delphic.prompts.answers import shown, told
+from delphic.prompts.answers import outcome_in_words, shown
+from delphic.runtime.step import Step
 
 
 async def diagnose(state: ReviewState, step: Step) -> Update:
@@ -17,11 +17,13 @@ async def diagnose(state: ReviewState, step: Step) -> Update:
     variables = {
         "question": shown(question, small=step.small),
         "forecast_day": spell(trajectory.as_of, clock=False),
-        "documents": await readable(question, [one for one in trajectory.documents if one.id in read], step.room),
+        "documents": await readable(
+            question, [one for one in trajectory.documents if one.id in read], step.evidence_limit
+        ),
         "memory": forecast["memory"],
         "turns": forecast["panel"],
         "pooled": forecast["pooled"],
-        "outcome": told(question, lesson["results"]),
+        "outcome": outcome_in_words(question, lesson["results"]),
         "retrospective": state["retrospective"],
     }
     reply: Update = await step.ask("diagnose", replies.DIAGNOSE, variables, sample=question.key)

@@ -2,11 +2,11 @@
 
 import asyncio
 
-from delphic.fingerprint import fingerprint
-from delphic.memory.entries import KINDS
+from delphic.domain.fingerprint import fingerprint
+from delphic.memory.foco.entries import KINDS
 from delphic.memory.lessons import Gap
 from delphic.nodes.revising.state import ReviewState, Update
-from delphic.nodes.step import Step
+from delphic.runtime.step import Step
 
 
 async def file_lesson(state: ReviewState, step: Step) -> Update:

@@ -4,10 +4,10 @@ import asyncio
 from collections import defaultdict
 from datetime import datetime
 
+from delphic.domain.utc import is_known
 from delphic.memory.lessons import Lesson
-from delphic.moments import is_known
 from delphic.nodes.revising.state import Json, Pending, RevisionState, Update, cutoff_of
-from delphic.nodes.step import Step
+from delphic.runtime.step import Step
 
 # These bound a prompt, and the text that is read to screen and validate an edit.
 _MOST_GAPS, _MOST_LESSONS = 120, 200

@@ -5,15 +5,15 @@ import re
 
 from pydantic import ValidationError
 
-from delphic.errors import ModelError
-from delphic.memory.hindsight import Hindsight
+from delphic.domain.errors import ModelError
+from delphic.domain.question import Question
+from delphic.memory.foco.hindsight import Hindsight
+from delphic.memory.foco.taxonomy import Leaf, Taxonomy
 from delphic.memory.lessons import Lesson
-from delphic.memory.taxonomy import Leaf, Taxonomy
 from delphic.nodes.forecasting.classify import CANDIDATES
 from delphic.nodes.revising.state import Json, RevisionState, Update, cutoff_of
-from delphic.nodes.step import Step
 from delphic.prompts import replies
-from delphic.question import Question
+from delphic.runtime.step import Step
 
 _QUESTIONS_SHOWN, _QUESTION_CHARS, _EXAMPLES = 40, 300, 3
 

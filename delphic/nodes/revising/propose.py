@@ -1,9 +1,9 @@
 """Close a subcategory's branch: say what it asks `commit` to store."""
 
-from delphic.memory.edits import apply, fault_of
-from delphic.memory.entries import Change
+from delphic.memory.foco.edits import apply, fault_of
+from delphic.memory.foco.entries import Change
 from delphic.nodes.revising.state import Outcome, ReworkState, Update, edits_of, standing_entries
-from delphic.nodes.step import Step
+from delphic.runtime.step import Step
 
 
 async def propose(state: ReworkState, step: Step) -> Update:

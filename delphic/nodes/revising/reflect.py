@@ -2,9 +2,9 @@
 
 from delphic.nodes.revising.state import ReviewState, Update
 from delphic.nodes.revising.trajectory import read_trajectory
-from delphic.nodes.step import Step
 from delphic.prompts import replies
-from delphic.prompts.answers import shown, told
+from delphic.prompts.answers import outcome_in_words, shown
+from delphic.runtime.step import Step
 
 _EPISODE_CHARS = 500
 
@@ -13,7 +13,7 @@ async def reflect(state: ReviewState, step: Step) -> Update:
     lesson = state["lesson"]
     trajectory = await read_trajectory(step.workspace.ledger, lesson["forecast"])
     question, forecast = trajectory.question, trajectory.forecast
-    outcome = told(question, lesson["results"])
+    outcome = outcome_in_words(question, lesson["results"])
     if step.settings.memory == "episodic":
         given = ", ".join(f"{label} {probability:.2f}" for label, probability in forecast["pooled"].items())
         parts = {"You said": given, "Because": forecast["rationale"], "What happened": outcome}

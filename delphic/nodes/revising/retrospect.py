@@ -2,15 +2,15 @@
 
 from datetime import datetime
 
+from delphic.domain.utc import spell
 from delphic.evidence.gathering import Findings, gather, recall_findings, store_findings
-from delphic.moments import spell
 from delphic.nodes.forecasting.research import search_for
 from delphic.nodes.forecasting.route import readable
 from delphic.nodes.revising.state import ReviewState, Update, cutoff_of
 from delphic.nodes.revising.trajectory import Trajectory, read_trajectory
-from delphic.nodes.step import Step
 from delphic.prompts import replies
-from delphic.prompts.answers import shown, told
+from delphic.prompts.answers import outcome_in_words, shown
+from delphic.runtime.step import Step
 
 
 async def retrospect(state: ReviewState, step: Step) -> Update:
@@ -21,10 +21,10 @@ async def retrospect(state: ReviewState, step: Step) -> Update:
     variables = {
         "question": shown(question, small=step.small),
         "documents": await readable(
-            question, trajectory.documents + (findings.documents if findings else []), step.room
+            question, trajectory.documents + (findings.documents if findings else []), step.evidence_limit
         ),
         "forecast_day": spell(trajectory.as_of, clock=False),
-        "outcome": told(question, lesson["results"]),
+        "outcome": outcome_in_words(question, lesson["results"]),
     }
     reply = await step.ask("retrospect", replies.RETROSPECT, variables, sample=question.key)
     lines = [reply["explanation"]]

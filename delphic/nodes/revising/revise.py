@@ -1,11 +1,11 @@
 """Turn recurring patterns into typed edits."""
 
-from delphic.memory.edits import Entries
-from delphic.memory.entries import ENTRIES_OF_A_KIND, Edit, MemoryEntry
-from delphic.memory.portable import with_id
+from delphic.memory.foco.edits import Entries
+from delphic.memory.foco.entries import ENTRIES_OF_A_KIND, Edit, MemoryEntry
+from delphic.memory.foco.portable import with_id
 from delphic.nodes.revising.state import Json, Pattern, ReworkState, Update, standing_entries
-from delphic.nodes.step import Step
 from delphic.prompts import replies
+from delphic.runtime.step import Step
 
 
 async def revise(state: ReworkState, step: Step) -> Update:

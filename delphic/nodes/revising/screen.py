@@ -2,10 +2,10 @@
 
 import asyncio
 
-from delphic.memory.edits import apply, fault_of
-from delphic.memory.hindsight import Hindsight
+from delphic.memory.foco.edits import apply, fault_of
+from delphic.memory.foco.hindsight import Hindsight
 from delphic.nodes.revising.state import ReworkState, Update, edits_of, standing_entries
-from delphic.nodes.step import Step
+from delphic.runtime.step import Step
 
 _PROSE_CHARS = 2_000_000
 
@@ -36,5 +36,5 @@ def _hindsight(state: ReworkState, step: Step) -> Hindsight:
     for entry in entries:
         if len(prose) < _PROSE_CHARS and entry.forecast:
             read = {source["id"] for source in entry.forecast["sources"]}
-            prose += "".join(f"\n{one.text}" for one in ledger.evidence(entry.pool) if one.id in read)
+            prose += "".join(f"\n{one.text}" for one in ledger.evidence(entry.evidence_key) if one.id in read)
     return Hindsight([entry.question for entry in entries], prose)

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
-from delphic.forecast import Receipt, Usage
-from delphic.memory.edits import Entries, apply, withdraw
-from delphic.memory.entries import Edit, MemoryEntry
+from delphic.domain.forecast import Receipt, Usage
+from delphic.memory.foco.edits import Entries, apply, withdraw
+from delphic.memory.foco.entries import Edit, MemoryEntry
 from delphic.memory.lessons import Gap, Lesson
 
 Json = dict[str, Any]

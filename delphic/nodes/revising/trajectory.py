@@ -4,9 +4,9 @@ import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 
-from delphic.forecast import Forecast
+from delphic.domain.forecast import Forecast
+from delphic.domain.question import Document, Question
 from delphic.ledger import Ledger
-from delphic.question import Document, Question
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,6 @@ async def read_trajectory(ledger: Ledger, key: str) -> Trajectory:
     def read() -> Trajectory:
         entry = ledger.entries_by_key([key])[key]
         assert entry.forecast is not None
-        return Trajectory(entry.question, entry.as_of, entry.forecast, ledger.evidence(entry.pool))
+        return Trajectory(entry.question, entry.as_of, entry.forecast, ledger.evidence(entry.evidence_key))
 
     return await asyncio.to_thread(read)

@@ -3,9 +3,10 @@
 import asyncio
 from statistics import fmean, stdev
 
-from delphic.errors import ModelError
-from delphic.memory.edits import Entries, apply
-from delphic.memory.entries import Validation
+from delphic.domain.errors import ModelError
+from delphic.domain.scoring import brier
+from delphic.memory.foco.edits import Entries, apply
+from delphic.memory.foco.entries import Validation
 from delphic.memory.lessons import Lesson
 from delphic.nodes.forecasting.agent import answer
 from delphic.nodes.forecasting.recall import given_to_agents
@@ -13,8 +14,7 @@ from delphic.nodes.forecasting.route import readable
 from delphic.nodes.forecasting.state import ForecastState
 from delphic.nodes.revising.state import ReworkState, Update, edits_of, standing_entries
 from delphic.nodes.revising.trajectory import read_trajectory
-from delphic.nodes.step import Step
-from delphic.scoring import brier
+from delphic.runtime.step import Step
 
 _FEWEST_QUESTIONS = 3
 # "Clearly worse": by this much Brier on average, and by this many standard errors of that average.
@@ -56,7 +56,7 @@ async def _replay(lesson: Lesson, old: Entries, new: Entries, step: Step) -> tup
     """One agent, with all the evidence that the forecast had."""
     trajectory = await read_trajectory(step.workspace.ledger, lesson["forecast"])
     question = trajectory.question
-    public = await readable(question, trajectory.documents, step.room)
+    public = await readable(question, trajectory.documents, step.evidence_limit)
 
     async def score(entries: Entries) -> float:
         seat = ForecastState(

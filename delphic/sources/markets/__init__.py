@@ -6,14 +6,14 @@ from dataclasses import asdict
 from datetime import datetime
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from delphic.errors import InputError, ServiceError, suggestion
-from delphic.moments import now
-from delphic.question import Question
-from delphic.resolution import Case, Resolution
+from delphic.domain.errors import InputError, ServiceError, suggestion
+from delphic.domain.question import Question
+from delphic.domain.resolution import Case, Resolution
+from delphic.domain.utc import now
 from delphic.sources.dataset import Dataset
 from delphic.sources.markets import kalshi, manifold, metaculus, polymarket
 from delphic.sources.markets.market import Entry, Filters, Market, Skipped, Unreadable, Venue
-from delphic.sources.web import reading
+from delphic.system.http import reading
 
 __all__ = ["VENUES", "fetch_resolution", "list_open", "read_market", "venue_of"]
 

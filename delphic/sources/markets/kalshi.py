@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
-from delphic.errors import InputError, ServiceError
+from delphic.domain.errors import InputError, ServiceError
 from delphic.sources.markets.market import (
     MAX_PAGES,
     Entry,
@@ -19,7 +19,7 @@ from delphic.sources.markets.market import (
     segment,
     yes_no,
 )
-from delphic.sources.web import Record, Service, StatusError, paged
+from delphic.system.http import Record, Service, StatusError, paged
 
 NAME = "Kalshi"
 HOST = "kalshi.com"

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Any
 
-from delphic.errors import InputError
+from delphic.domain.errors import InputError
 from delphic.sources.markets.market import Entry, Filters, Market, Option, Skipped, each, price, segment, yes_no
-from delphic.sources.web import Record, Service, StatusError, paged
+from delphic.system.http import Record, Service, StatusError, paged
 
 NAME = "Manifold"
 HOST = "manifold.markets"

@@ -7,12 +7,12 @@ from datetime import datetime
 from typing import Any, Protocol, TypeAlias
 from urllib.parse import quote
 
-from delphic import limits
-from delphic.errors import InputError
-from delphic.moments import end_of, now
-from delphic.question import YES_NO, Question, parse_probability
-from delphic.resolution import Case, Resolution, Result
-from delphic.sources.web import SHAPE_ERRORS, Record, misshapen
+from delphic.domain import limits
+from delphic.domain.errors import InputError
+from delphic.domain.question import YES_NO, Question, parse_probability
+from delphic.domain.resolution import Case, Resolution, Result
+from delphic.domain.utc import end_of, now
+from delphic.system.http import SHAPE_ERRORS, Record, misshapen
 
 MAX_PAGES = 100
 

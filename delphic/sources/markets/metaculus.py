@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
-from delphic.errors import InputError, ServiceError
-from delphic.question import Question
+from delphic.domain.errors import InputError, ServiceError
+from delphic.domain.question import Question
 from delphic.sources.markets.market import (
     MAX_PAGES,
     Entry,
@@ -19,7 +19,7 @@ from delphic.sources.markets.market import (
     segment,
     yes_no,
 )
-from delphic.sources.web import Record, Service, StatusError, UnreachableError, paged, reading, secret
+from delphic.system.http import Record, Service, StatusError, UnreachableError, paged, reading, secret
 
 NAME = "Metaculus"
 HOST = "metaculus.com"

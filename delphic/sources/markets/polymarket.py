@@ -5,7 +5,7 @@ from typing import Any
 
 import orjson
 
-from delphic.errors import InputError
+from delphic.domain.errors import InputError
 from delphic.sources.markets.market import (
     MAX_PAGES,
     Entry,
@@ -19,7 +19,7 @@ from delphic.sources.markets.market import (
     price,
     segment,
 )
-from delphic.sources.web import Record, Service, paged
+from delphic.system.http import Record, Service, paged
 
 NAME = "Polymarket"
 HOST = "polymarket.com"

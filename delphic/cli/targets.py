@@ -1,0 +1,62 @@
+"""From what follows `delphic forecast` to a list of questions."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from delphic.cli.terminal import mention
+from delphic.domain.errors import InputError
+from delphic.domain.question import Question
+from delphic.domain.resolution import Case
+from delphic.domain.utc import now, start_of
+from delphic.sources.dataset import Dataset
+
+_FILE_NAME = re.compile(r"[^?\n]*\.(jsonl?|ndjson|[ct]sv|parquet|txt|xlsx?)|[.~]*/\S*", re.IGNORECASE)
+_URL = re.compile(r"https?://\S+", re.IGNORECASE)
+
+
+def is_file(target: str) -> bool:
+    return os.path.exists(target)  # noqa: PTH110 - `Path.exists` raises on a long question
+
+
+def read_target(target: str, fields: dict[str, Any], evidence: list[Path]) -> Dataset:
+    """`fields` are what the options said of the question. They override a file's or a market's."""
+    given = {name: value for name, value in fields.items() if value is not None}
+    documents = []
+    if evidence:
+        from delphic.evidence.files import load_evidence
+
+        documents = load_evidence(evidence)
+    if is_file(target):
+        from delphic.sources.files import read_questions
+
+        dataset = read_questions(Path(target))
+    elif _URL.fullmatch(target.strip()):
+        from delphic.sources.markets import read_market
+
+        dataset = read_market(target)
+    elif _FILE_NAME.fullmatch(target):
+        raise InputError(f"There is no file {target}.")
+    else:
+        return Dataset("text", [Case(Question.parse({"question": target, "evidence": documents, **given}))])
+
+    if len(dataset.cases) > 1 and (single := given.keys() - {"as_of"}):
+        raise InputError(f"{target} has several questions, so their {min(single)} cannot be given as an option.")
+    if given or documents:
+        questions = [case.question for case in dataset.cases]
+        dataset.cases = [Case(_amended(question, given, documents)) for question in questions]
+        if any(old.market and not new.question.market for old, new in zip(questions, dataset.cases, strict=True)):
+            mention("Market prices from after --as-of were left out.")
+    return dataset
+
+
+def _amended(question: Question, given: dict[str, Any], documents: list[Any]) -> Question:
+    from delphic.sources.markets import venue_of
+
+    fields = dict(question) | {"evidence": [*question.evidence, *documents]}
+    # A market's figures are today's, and a dated row's are of its date. Undated ones are the user's word.
+    quoted = question.as_of or (now() if venue_of(question) else None)
+    if "as_of" in given and quoted and start_of(given["as_of"]) < quoted:
+        fields |= {"market": None, "current_value": None}
+    return Question.parse(fields | given)

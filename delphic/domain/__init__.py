@@ -1,0 +1,1 @@
+"""Questions, answers, outcomes, settings, time and errors. Nothing here does I/O."""

@@ -1,0 +1,91 @@
+"""Scores of probabilities against what happened."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from delphic.domain.pooling import EPSILON
+from delphic.domain.question import Probabilities, Question
+
+_BINS = 10
+
+
+def brier(probabilities: Probabilities, results: Mapping[str, bool]) -> float:
+    """The mean over resolved outcomes, which for yes/no is the usual Brier score."""
+    return fmean((probabilities[label] - happened) ** 2 for label, happened in results.items())
+
+
+@dataclass(frozen=True, slots=True)
+class Scored:
+    """One question's scores, and the (probability, happened) pairs that calibration is measured on."""
+
+    brier: float
+    log_score: float
+    accuracy: float
+    pairs: list[tuple[float, bool]]
+
+
+def score(question: Question, probabilities: Probabilities, results: Mapping[str, bool]) -> Scored:
+    pairs = [(probabilities[label], results[label]) for label in question.scored_outcomes if label in results]
+    if question.exclusive:
+        given = [probabilities[label] for label, happened in results.items() if happened]
+        # A tie goes to No, or to the first label, as the rule p > 0.5 has it.
+        ranked = sorted(question.outcomes, key=lambda label: label in question.scored_outcomes)
+        accuracy = float(results.get(max(ranked, key=probabilities.__getitem__), False))
+    else:
+        given, accuracy = [], fmean((probability > 0.5) == happened for probability, happened in pairs)
+    given = given or [probability if happened else 1 - probability for probability, happened in pairs]
+    return Scored(brier(probabilities, results), -fmean(math.log(max(p, EPSILON)) for p in given), accuracy, pairs)
+
+
+def reliability(pairs: Sequence[tuple[float, bool]]) -> list[dict[str, float]]:
+    """Ten bins of equal width, closed on the left; the empty ones are left out."""
+    bins: dict[int, list[tuple[float, bool]]] = {}
+    for pair in pairs:
+        bins.setdefault(min(int(pair[0] * _BINS), _BINS - 1), []).append(pair)
+    return [
+        {"predicted": fmean(p for p, _ in members), "observed": fmean(y for _, y in members), "n": len(members)}
+        for _, members in sorted(bins.items())
+    ]
+
+
+def ece(pairs: Sequence[tuple[float, bool]]) -> float:
+    return sum(one["n"] * abs(one["observed"] - one["predicted"]) for one in reliability(pairs)) / len(pairs)
+
+
+def auc(pairs: Sequence[tuple[float, bool]]) -> float | None:
+    """The chance that an outcome that happened was given more than one that did not. None without both."""
+    tallies: dict[float, list[int]] = {}
+    for probability, happened in pairs:
+        tallies.setdefault(probability, [0, 0])[happened] += 1
+    wins, negatives, positives = 0.0, 0, 0
+    for _, (missed, hit) in sorted(tallies.items()):
+        wins += hit * (negatives + missed / 2)
+        negatives, positives = negatives + missed, positives + hit
+    return wins / (negatives * positives) if negatives and positives else None
+
+
+def summarise(scores: Sequence[Scored]) -> dict[str, Any]:
+    """Means over questions. `row_brier` weighs each outcome equally instead, as ForecastBench does."""
+    if not scores:
+        return {"n": 0, "rows": 0} | dict.fromkeys(("brier", "row_brier", "log_score", "ece", "accuracy", "auc"))
+    pairs = [pair for one in scores for pair in one.pairs]
+    return {
+        "n": len(scores),
+        "rows": len(pairs),
+        "brier": fmean(one.brier for one in scores),
+        "row_brier": fmean((probability - happened) ** 2 for probability, happened in pairs),
+        "log_score": fmean(one.log_score for one in scores),
+        "ece": ece(pairs),
+        "accuracy": fmean(one.accuracy for one in scores),
+        "auc": auc(pairs),
+    }
+
+
+def score_price(question: Question, results: Mapping[str, bool]) -> Scored | None:
+    """The market's own score, if it priced every outcome that resolved."""
+    if not results or not question.market or not results.keys() <= question.market.keys():
+        return None
+    return score(question, dict.fromkeys(question.outcomes, 0.0) | question.market, results)

@@ -1,0 +1,114 @@
+"""Every choice about how a forecast is made, as one frozen JSON value. It is also the graphs' context."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from delphic.domain.errors import InputError, describe_invalid, suggestion
+from delphic.domain.presets import PRESETS
+
+# These change how long a run takes or what it is billed, never what it answers, so a run may resume under others.
+_OPERATIONAL = {"timeout", "patience", "max_requests", "input_price", "output_price", "max_tokens"}
+
+
+class Settings(BaseModel):
+    """`Settings(preset="infodelphi", agents=5)` is that preset with one change."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    preset: str = Field(
+        "default", description="Gives the value of every setting left out.", json_schema_extra={"enum": list(PRESETS)}
+    )
+    model: str | None = Field(
+        None, description="openai:NAME, google:NAME or local:REPO_OR_FOLDER. Unset, it follows the API key present."
+    )
+    agent_models: tuple[str, ...] = Field((), description="Models dealt to the agents in turn, in place of `model`.")
+
+    agents: int = Field(3, ge=0, le=64, description="Size of the panel. 0 forecasts from the record and price alone.")
+    rounds: int = Field(2, ge=1, le=10, description="One independent round, then revisions.")
+    agreement: float | None = Field(
+        0.05, ge=0, le=1, description="Stop early once agents are this close on every outcome. Null never stops."
+    )
+    public_ratio: float = Field(0.5, ge=0, le=1, description="Share of the documents that every agent reads.")
+    routing: Literal["bm25", "random"] = Field("bm25", description="How documents are ordered before they are dealt.")
+    share: Literal["rationales", "numbers"] = Field("rationales", description="What agents see of each other.")
+    pool: Literal["confidence", "mean", "median", "model"] = Field(
+        "confidence", description="How the last round becomes one answer. `model` asks the model to merge it."
+    )
+    style: Literal["panel", "factors", "cot", "superforecaster"] = Field(
+        "panel", description="The method that agents are told to follow."
+    )
+    max_documents: int = Field(40, ge=1, le=2000, description="The most relevant documents that are kept.")
+    evidence_chars: int = Field(
+        32_000, ge=200, le=4_000_000, description="Room for the whole pool. Longer pools are cut to relevant passages."
+    )
+    seed: int = Field(0, ge=0, lt=2**63, description="Changes random routing, and draws fresh samples from the model.")
+
+    memory: Literal["foco", "reflexion", "episodic", "none"] = Field("foco", description="The kind of memory.")
+    factors: bool = Field(True, description="Show the factor half of the memory.")
+    reasoning: bool = Field(True, description="Show the reasoning half of the memory.")
+    revisions: int | None = Field(
+        None, ge=0, description="In a backtest, freeze the memory after this many revisions. Null never freezes it."
+    )
+    validation: int = Field(6, ge=0, le=100, description="Questions replayed to check a subcategory's revision.")
+
+    calibrate: bool = Field(True, description="Blend the panel with the base rate and the market price.")
+    base_rate: bool = Field(True, description="Show agents the base rate and the nearest resolved questions.")
+    show_market: bool = Field(False, description="Show agents the market price.")
+
+    search: Literal["none", "auto", "duckduckgo", "tavily", "serper", "brave", "searxng", "asknews"] = Field(
+        "auto", description="A provider, or `auto`, which searches only when no evidence was supplied."
+    )
+    queries: int = Field(4, ge=1, le=10, description="Searches in one pass.")
+    hits: int = Field(5, ge=1, le=20, description="Results asked of each search.")
+    second_pass: bool = Field(False, description="Search again for recalled factors that still lack evidence.")
+
+    max_tokens: int = Field(4096, ge=16, le=200_000, description="Room for a reply, reasoning included.")
+    timeout: float = Field(120, gt=0, description="Seconds allowed for one request to a hosted model.")
+    patience: float = Field(60, ge=0, description="Seconds to keep trying while a provider accepts no request.")
+    max_requests: int = Field(256, ge=1, le=1000, description="Requests in flight to one provider. 429s lower it.")
+    input_price: float | None = Field(
+        None, ge=0, description="USD a million input tokens, in place of the known price."
+    )
+    output_price: float | None = Field(None, ge=0, description="USD a million output tokens, likewise.")
+
+    def __init__(self, **given: Any) -> None:
+        known = list(type(self).model_fields)
+        for name in given.keys() - known:
+            raise InputError(f"There is no setting {name!r}. {suggestion(name, known)}")
+        preset = given.get("preset", "default")
+        if not isinstance(preset, str) or preset not in PRESETS:
+            raise InputError(f"There is no preset {preset!r}. {suggestion(str(preset), list(PRESETS))}")
+        try:
+            super().__init__(**(PRESETS[preset] | given))
+        except ValidationError as error:
+            raise InputError(f"Bad setting {describe_invalid(error)}") from None
+
+    @field_validator("agent_models", mode="before")
+    @classmethod
+    def _split(cls, given: object) -> object:
+        return [spec.strip() for spec in given.split(",")] if isinstance(given, str) else given
+
+    @field_validator("model", "agreement", "revisions", "input_price", "output_price", mode="before")
+    @classmethod
+    def _typed_null(cls, given: object) -> object:
+        return None if isinstance(given, str) and given.casefold() in ("", "null", "none") else given
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        if not self.agents and not self.calibrate:
+            raise ValueError("agents=0 with calibrate=false: nothing is left to forecast with")
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValueError("input_price and output_price: give both or neither")
+        return self
+
+    def replace(self, **changes: Any) -> "Settings":
+        return Settings(**(self.model_dump(exclude_unset=True) | changes))
+
+    @property
+    def uses_memory(self) -> bool:
+        return bool(self.agents) and self.memory != "none" and (self.memory != "foco" or self.factors or self.reasoning)
+
+    def identity(self) -> dict[str, Any]:
+        """The settings that can change an answer."""
+        return self.model_dump(mode="json", exclude=_OPERATIONAL)

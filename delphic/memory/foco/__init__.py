@@ -1,0 +1,1 @@
+"""ForecastCompass: factors and principles for each subcategory, in versions."""

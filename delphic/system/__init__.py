@@ -1,0 +1,1 @@
+"""The event loop, HTTP, files and folders. Nothing here is about forecasting."""

@@ -1,0 +1,106 @@
+"""What was known at one moment. This is the track record's time gate: nothing else in it reads the ledger."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from delphic.domain.forecast import Turn, last_round
+from delphic.domain.pooling import spread
+from delphic.domain.question import Probabilities, Question
+from delphic.domain.resolution import Resolution
+from delphic.domain.utc import is_known
+from delphic.ledger import Ledger, outcomes
+
+# Only this many of the latest resolved questions are read, which bounds the time and memory of a fit.
+WINDOW = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Opinions:
+    """The ingredients of one forecast."""
+
+    prior: Probabilities
+    price: Probabilities
+    panel: Probabilities | None
+    disagreement: float
+    subcategory: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """A forecast beside the results that came after it."""
+
+    opinions: Opinions
+    happened: dict[str, bool]
+
+
+@dataclass(slots=True)
+class Settled:
+    """A question with the results known so far, and the first forecast of it by each setup."""
+
+    key: str
+    question: Question
+    resolution: Resolution
+    asked_at: datetime | None
+    subcategory: str | None = None
+    trials: dict[str, Trial] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class KnownOutcomes:
+    """Settled questions in the order of their keys. Every moment from `since` to before `until` knows the same."""
+
+    settled: list[Settled]
+    since: datetime | None
+    until: datetime | None
+
+    def holds_at(self, as_of: datetime | None) -> bool:
+        started = self.since is None or is_known(self.since, as_of)
+        return started and (self.until is None or not is_known(self.until, as_of))
+
+
+def disagreement(panel: list[Turn]) -> float:
+    answers = [turn["probabilities"] for turn in last_round(panel)]
+    return spread(answers) if answers else 0.0
+
+
+def read_known(ledger: Ledger, arm: str, as_of: datetime | None) -> KnownOutcomes:
+    settled: dict[str, Settled] = {}
+    changes = {as_of and outcomes.next_first_result(ledger, as_of)}
+    for key, fields, stored in outcomes.latest_resolved(ledger, as_of, WINDOW):
+        question = Question.model_validate(fields | {"description": ""})
+        results = Resolution.model_validate(stored).results
+        changes.update(result.known_at for result in results.values())
+        # What was settled before it was asked is no case. This also keeps out questions asked after `as_of`.
+        known = {
+            label: result
+            for label, result in results.items()
+            if is_known(result.known_at, as_of) and not (question.as_of and is_known(result.known_at, question.as_of))
+        }
+        if known:
+            settled[key] = Settled(key, question, Resolution(results=known), question.as_of)
+    if settled:
+        _add_trials(settled, ledger, arm, as_of)
+    return KnownOutcomes(
+        [settled[key] for key in sorted(settled)],
+        since=max((moment for moment in changes if moment and is_known(moment, as_of)), default=None),
+        until=min((moment for moment in changes if moment and not is_known(moment, as_of)), default=None),
+    )
+
+
+def _add_trials(settled: dict[str, Settled], ledger: Ledger, arm: str, as_of: datetime | None) -> None:
+    # The first forecast counts, not the last: the last is made when the answer is all but known.
+    for key, made_as_of, asked, forecast in outcomes.forecasts_of_resolved(ledger, arm, as_of, WINDOW):
+        case = settled.get(key)
+        if case is None or not (happened := case.resolution.unknown(made_as_of)):
+            continue
+        case.asked_at = case.asked_at or made_as_of
+        case.subcategory = case.subcategory or forecast["subcategory"]
+        if forecast["base_rate"] and forecast["setup"] not in case.trials:
+            opinions = Opinions(
+                prior=forecast["base_rate"]["probabilities"],
+                price=asked["market"] or {},
+                panel=forecast["pooled"],
+                disagreement=disagreement(forecast["panel"]),
+                subcategory=forecast["subcategory"],
+            )
+            case.trials[forecast["setup"]] = Trial(opinions, happened)

@@ -1,0 +1,69 @@
+"""After a kill or Ctrl-C, the same command finishes the work and pays again only for calls in flight."""
+
+import signal
+from datetime import UTC, datetime
+
+import pytest
+
+from delphic import Workspace
+from tests.support.market_servers import MarketServer
+from tests.support.questions import match, write_lines
+from tests.support.servers import eventually
+from tests.support.web_server import set_environment
+
+IN_FLIGHT = 4
+LIMIT = "--set", f"max_requests={IN_FLIGHT}"
+# A reply that has arrived and is being stored is still in flight.
+REPAID = 2 * IN_FLIGHT
+
+
+@pytest.fixture
+def interrupt(provider, spawn):
+    def run(command, *stops):
+        provider.latency, provider.seen = 0.05, []
+        for calls, how in stops:
+            process = spawn(
+                *command, *LIMIT, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler)
+            )
+            eventually(lambda calls=calls: len(provider.seen) >= calls)
+            process.send_signal(how)
+            _, errors = process.communicate()
+            assert process.returncode == (130 if how == signal.SIGINT else -how) and "Traceback" not in errors
+        provider.latency = 0
+
+    return run
+
+
+def test_forecasting_a_file(provider, interrupt, cli, tmp_path):
+    command = "forecast", write_lines(tmp_path / "q.jsonl", map(match, range(20))), "--preset", "infodelphi", "--json"
+    interrupt(command, (30, signal.SIGKILL), (80, signal.SIGINT))
+    assert len(cli(*command).lines) == len(list(Workspace.current().ledger.entries())) == 20
+    assert len(provider.seen) <= 120 + 2 * REPAID
+
+
+def test_a_backtest(provider, interrupt, cli, tmp_path):
+    command = "backtest", write_lines(tmp_path / "q.jsonl", map(match, range(16))), "--out"
+    cli(*command, tmp_path / "whole")
+    calls = len(provider.seen)
+    interrupt((*command, tmp_path / "broken"), (20, signal.SIGKILL), (52, signal.SIGKILL), (90, signal.SIGINT))
+    cli(*command, tmp_path / "broken")
+    assert (tmp_path / "broken" / "forecasts.jsonl").read_text() == (tmp_path / "whole" / "forecasts.jsonl").read_text()
+    assert len(provider.seen) <= calls + 3 * REPAID
+
+
+@pytest.mark.parametrize("command", ["learn", "sync"])
+def test_learning(provider, interrupt, cli, tmp_path, monkeypatch, command):
+    with MarketServer() as server:
+        set_environment(monkeypatch, server.environment())
+        listed = [server.add("manifold", match(number)["question"]) for number in range(20)]
+        (tmp_path / "q.jsonl").write_text(cli("markets", "manifold").out)
+        lines = cli("forecast", tmp_path / "q.jsonl", "--preset", "foco", "--set", "search=none", "--json").lines
+        for market, line in zip(listed, lines, strict=True):
+            market.resolve("Yes", datetime.now(UTC))
+            if command == "learn":
+                cli("resolve", line["id"], "yes")
+        interrupt([command], (12, signal.SIGKILL), (34, signal.SIGINT))
+        cli(command, "--set", "validation=0")
+    workspace = Workspace.current()
+    assert (len(workspace.lessons("foco").all()), workspace.memory.history().head) == (20, 1)
+    assert len(provider.seen) <= 42 + 2 * REPAID
