@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from html import escape
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NotRequired
 
 # On Python 3.11 LangGraph's server loses the schema of a `typing.TypedDict`.
 from typing_extensions import TypedDict
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 class Turn(TypedDict):
-    """One agent's answer in one round. Both count from 1."""
+    """One agent's answer in one round. Both count from 1. `heard` are the agents whose rationales it had read."""
 
     round: int
     agent: int
@@ -24,6 +24,7 @@ class Turn(TypedDict):
     rationale: str
     evidence: list[str]
     cited: list[str]
+    heard: NotRequired[list[int]]
 
 
 class Usage(TypedDict):

@@ -1,20 +1,28 @@
 """From several agents' probabilities to one."""
 
+from __future__ import annotations
+
 import math
 import statistics
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from delphic.domain.errors import ForecastError
-from delphic.domain.question import Probabilities, Question
+
+if TYPE_CHECKING:
+    from delphic.domain.question import Probabilities, Question
 
 # Keeps the logit of a reply of 0 or 1 finite.
 EPSILON = 1e-4
 
 
+def clipped(probability: float) -> float:
+    return min(max(probability, EPSILON), 1 - EPSILON)
+
+
 def logit(probability: float) -> float:
-    clipped = min(max(probability, EPSILON), 1 - EPSILON)
-    return math.log(clipped / (1 - clipped))
+    probability = clipped(probability)
+    return math.log(probability / (1 - probability))
 
 
 def sigmoid(log_odds: float) -> float:

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from delphic.domain import limits
 from delphic.domain.errors import InputError, describe_invalid
 from delphic.domain.fingerprint import fingerprint
+from delphic.domain.spaces import Choices, Pair, choices
 from delphic.domain.utc import EndMoment, StartMoment
 
 YES_NO = ("Yes", "No")
@@ -128,14 +129,17 @@ class Question(_Record):
         prices = dict(self.market or {})
         if unknown := prices.keys() - set(self.outcomes):
             raise ValueError(f"market: {min(unknown)!r} is not one of the outcomes")
-        if self.is_binary and len(prices) == 1:
-            [price] = prices.values()
-            prices = {label: prices.get(label, round(1 - price, 12)) for label in self.outcomes}
+        if isinstance(self.space, Pair) and len(prices) == 1:
+            prices = self.space.completed(prices)
         self.__dict__["market"] = prices or None
         if not self.id:
             content = self.question, self.description, self.outcomes, self.as_of, self.closes
             self.__dict__["id"] = "q-" + fingerprint(*content, length=10)
         return self
+
+    @property
+    def space(self) -> Choices:
+        return choices(self.outcomes, self.exclusive)
 
     @property
     def is_binary(self) -> bool:

@@ -45,10 +45,7 @@ class Resolution(BaseModel):
         else:
             winners = {_label(question, one) for one in (outcome if isinstance(outcome, list | tuple) else [outcome])}
             happened = {label: label in winners for label in question.outcomes}
-        if question.exclusive:
-            if sum(happened.values()) != 1:
-                raise InputError(f"exactly one outcome of an exclusive list happens, not {sum(happened.values())}")
-            happened = dict.fromkeys(question.outcomes, False) | happened
+        happened = question.space.results(happened)
         return cls(results={label: Result(happened=value, known_at=known_at) for label, value in happened.items()})
 
     def known(self, as_of: datetime | None = None) -> dict[str, bool]:

@@ -1,13 +1,14 @@
 """Scores of probabilities against what happened."""
 
-import math
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from delphic.domain.pooling import EPSILON
-from delphic.domain.question import Probabilities, Question
+if TYPE_CHECKING:
+    from delphic.domain.question import Probabilities, Question
 
 _BINS = 10
 
@@ -28,16 +29,7 @@ class Scored:
 
 
 def score(question: Question, probabilities: Probabilities, results: Mapping[str, bool]) -> Scored:
-    pairs = [(probabilities[label], results[label]) for label in question.scored_outcomes if label in results]
-    if question.exclusive:
-        given = [probabilities[label] for label, happened in results.items() if happened]
-        # A tie goes to No, or to the first label, as the rule p > 0.5 has it.
-        ranked = sorted(question.outcomes, key=lambda label: label in question.scored_outcomes)
-        accuracy = float(results.get(max(ranked, key=probabilities.__getitem__), False))
-    else:
-        given, accuracy = [], fmean((probability > 0.5) == happened for probability, happened in pairs)
-    given = given or [probability if happened else 1 - probability for probability, happened in pairs]
-    return Scored(brier(probabilities, results), -fmean(math.log(max(p, EPSILON)) for p in given), accuracy, pairs)
+    return question.space.score(probabilities, results)
 
 
 def reliability(pairs: Sequence[tuple[float, bool]]) -> list[dict[str, float]]:
@@ -57,14 +49,11 @@ def ece(pairs: Sequence[tuple[float, bool]]) -> float:
 
 def auc(pairs: Sequence[tuple[float, bool]]) -> float | None:
     """The chance that an outcome that happened was given more than one that did not. None without both."""
-    tallies: dict[float, list[int]] = {}
-    for probability, happened in pairs:
-        tallies.setdefault(probability, [0, 0])[happened] += 1
-    wins, negatives, positives = 0.0, 0, 0
-    for _, (missed, hit) in sorted(tallies.items()):
-        wins += hit * (negatives + missed / 2)
-        negatives, positives = negatives + missed, positives + hit
-    return wins / (negatives * positives) if negatives and positives else None
+    if len({happened for _, happened in pairs}) < 2:
+        return None
+    from sklearn.metrics import roc_auc_score
+
+    return float(roc_auc_score([happened for _, happened in pairs], [probability for probability, _ in pairs]))
 
 
 def summarise(scores: Sequence[Scored]) -> dict[str, Any]:
@@ -86,6 +75,4 @@ def summarise(scores: Sequence[Scored]) -> dict[str, Any]:
 
 def score_price(question: Question, results: Mapping[str, bool]) -> Scored | None:
     """The market's own score, if it priced every outcome that resolved."""
-    if not results or not question.market or not results.keys() <= question.market.keys():
-        return None
-    return score(question, dict.fromkeys(question.outcomes, 0.0) | question.market, results)
+    return question.space.score_price(question.market, results)

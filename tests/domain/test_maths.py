@@ -1,19 +1,20 @@
 import math
 from datetime import UTC, date, datetime
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
-from delphic import InputError, Question, Resolution
-from delphic.domain.pooling import POOLS, confidence_pool, pool
-from delphic.domain.scoring import ece, reliability, score, summarise
+from delphic import ForecastError, InputError, Question, Resolution
+from delphic.domain.pooling import POOLS, confidence_pool
+from delphic.domain.scoring import ece, reliability, summarise
 from delphic.domain.utc import end_of, start_of
 
 probability = st.floats(0, 1)
-YES_NO = Question(question="?")
+YES_NO = Question(question="?").space
 
 
 def test_the_confidence_pool_weighs_each_logit_by_its_size():
@@ -24,8 +25,8 @@ def test_the_confidence_pool_weighs_each_logit_by_its_size():
 
 @given(st.lists(probability, min_size=1, max_size=9), st.sampled_from(list(POOLS)))
 def test_a_pool_lies_among_its_answers_and_treats_yes_and_no_alike(answers, method):
-    pooled = pool([YES_NO.either(answer) for answer in answers], method, exclusive=True)
-    mirrored = pool([YES_NO.either(1 - answer) for answer in reversed(answers)], method, exclusive=True)
+    pooled = YES_NO.pool([YES_NO.either(answer) for answer in answers], method)
+    mirrored = YES_NO.pool([YES_NO.either(1 - answer) for answer in reversed(answers)], method)
     assert min(answers) - 2e-4 <= pooled["Yes"] <= max(answers) + 2e-4 and 0 < pooled["Yes"] < 1
     assert pooled["Yes"] == pytest.approx(mirrored["No"], abs=1e-6)
 
@@ -38,7 +39,7 @@ def test_a_pool_lies_among_its_answers_and_treats_yes_and_no_alike(answers, meth
 def test_scores_agree_with_scikit_learn(rows):
     given_yes, happened = [percent / 100 for percent, _ in rows], [y for _, y in rows]
     ours = summarise(
-        [score(YES_NO, YES_NO.either(p), {"Yes": y, "No": not y}) for p, y in zip(given_yes, happened, strict=True)]
+        [YES_NO.score(YES_NO.either(p), {"Yes": y, "No": not y}) for p, y in zip(given_yes, happened, strict=True)]
     )
     assert ours["brier"] == pytest.approx(metrics.brier_score_loss(happened, given_yes))
     assert ours["log_score"] == pytest.approx(metrics.log_loss(happened, given_yes))
@@ -54,10 +55,12 @@ def test_scores_agree_with_scikit_learn(rows):
 
 def test_scores_of_lists():
     twenty = Question(question="?", outcomes=list(map(str, range(20))))
-    uniform = score(twenty, dict.fromkeys(twenty.outcomes, 0.05), {label: label == "3" for label in twenty.outcomes})
+    uniform = twenty.space.score(
+        dict.fromkeys(twenty.outcomes, 0.05), {label: label == "3" for label in twenty.outcomes}
+    )
     assert (uniform.brier, uniform.log_score) == pytest.approx((0.0475, math.log(20)))
     ladder = Question(question="?", outcomes=["a", "b", "c"], exclusive=False)
-    partial = score(ladder, {"a": 0.9, "b": 0.6, "c": 0.5}, {"a": True, "b": False})
+    partial = ladder.space.score({"a": 0.9, "b": 0.6, "c": 0.5}, {"a": True, "b": False})
     assert (partial.brier, partial.accuracy) == pytest.approx((0.185, 0.5))
     assert ece([(0.1, False), (0.19, False), (1.0, True), (0.9, False)]) == pytest.approx((0.29 + 0.9) / 4)
 
@@ -93,3 +96,15 @@ def test_labels_that_look_like_values_or_void_words_are_labels():
         Resolution.of(question, True, now)
     with pytest.raises(InputError, match="exactly one"):
         Resolution.of(question, ["0", "1"], now)
+
+
+@pytest.mark.parametrize("answer", [{"Yes": 70, "No": 30}, {"Yes": np.float64(0.7), "No": 0.3}, {"No": 0.3}, 0.7])
+def test_an_answer_is_accepted_where_its_meaning_is_plain(answer):
+    checked = YES_NO.checked(answer, "agent")
+    assert checked == pytest.approx({"Yes": 0.7, "No": 0.3}) and {*map(type, checked.values())} == {float}
+
+
+@pytest.mark.parametrize("answer", [{"Yes": 7, "No": 3}, {"Yes": 0, "No": 0}, {"Yes": math.nan}, {"yes": 1}, 70, None])
+def test_an_unclear_answer_is_refused_with_the_name_of_its_maker(answer):
+    with pytest.raises(ForecastError, match="my_agent"):
+        YES_NO.checked(answer, "my_agent")
