@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(?P<group>[ ,.'])\d{3}((?P=group)\d
 
 def is_blank(value: object) -> bool:
     """Whether a cell that should hold a date or a number says that there is none."""
-    return value is None or (not isinstance(value, list | dict) and str(value).strip().casefold() in _BLANKS)
+    return value is None or (not isinstance(value, list | tuple | dict) and str(value).strip().casefold() in _BLANKS)
 
 
 def parse_json(text: str) -> Any:

@@ -15,7 +15,7 @@ from delphic.sources.rows import Row, compact
 _NUMERIC_DATE = re.compile(r"\s*(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?![-/.\d])")
 _MIDNIGHT = re.compile(r"[T ](0?0:00(:00(\.0+)?)?|12:00(:00)? ?AM)$")
 _EPOCH = re.compile(r"1\d{9}(\d{3})?\b")
-_WORDS_OF_THEIR_OWN = frozenset({"publisher", "marker", "test"})
+_WORDS_OF_THEIR_OWN = frozenset({"publisher", "marker", "test", "sources", "resource", "markets", "questions"})
 
 
 class Fields:
@@ -51,6 +51,9 @@ class Fields:
             if meant := self._meant(_compact(key), value, fields):
                 raise InputError(f"{str(key)[:60]!r} is not a field. Rename it to {meant!r}, or remove it.")
         return fields
+
+    def knows(self, key: str) -> bool:
+        return _compact(key) in self._spellings
 
     def with_plain_dates(self, rows: list[Row]) -> list[Row]:
         """Rewrite dates such as 01/02/2026, where others of their column show which number is the day."""

@@ -45,24 +45,15 @@ DOCUMENT = Fields(
 )
 
 
+def read_question(given: Mapping[str, Any]) -> Question:
+    """The one parser of a question's fields, for files, Python and the server. An outcome goes no further."""
+    return _question(QUESTION.read(given))
+
+
 def read_case(given: Mapping[str, Any], now: datetime) -> Case:
     """An outcome with neither `resolved_on` nor `closes` is known from `now`."""
     fields = QUESTION.read(given)
-    outcome, resolved_on = fields.pop("outcome", None), fields.pop("resolved_on", None)
-    for name in ("exclusive", "market", "current_value"):
-        if is_blank(fields.get(name)):
-            fields[name] = None
-    labels = _labels(fields.get("outcomes", YES_NO))
-    question = Question.parse(
-        fields
-        | {
-            "question": fields.get("question", ""),
-            "outcomes": labels,
-            "market": _prices(fields["market"], labels),
-            "current_value": number(fields["current_value"], "current_value"),
-            "evidence": read_evidence(fields.get("evidence", [])),
-        }
-    )
+    question, outcome, resolved_on = _question(fields), fields.get("outcome"), fields.get("resolved_on")
     known_at = read_resolved_on(resolved_on) or question.closes or now
     if outcome is None or (is_blank(outcome) and not _is_label(question, outcome)):
         return Case(question)
@@ -92,6 +83,24 @@ def read_document(given: Mapping[str, Any]) -> Document:
     if not (document.text or document.title):
         raise InputError("the document has no 'text'")
     return document
+
+
+def _question(given: Mapping[str, Any]) -> Question:
+    fields = {name: value for name, value in given.items() if name not in ("outcome", "resolved_on")}
+    for name in ("exclusive", "market", "current_value"):
+        if is_blank(fields.get(name)):
+            fields[name] = None
+    labels = _labels(fields.get("outcomes", YES_NO))
+    return Question.parse(
+        fields
+        | {
+            "question": fields.get("question", ""),
+            "outcomes": labels,
+            "market": _prices(fields["market"], labels),
+            "current_value": number(fields["current_value"], "current_value"),
+            "evidence": read_evidence(fields.get("evidence", [])),
+        }
+    )
 
 
 def _is_label(question: Question, outcome: object) -> bool:
