@@ -57,9 +57,14 @@ def auc(pairs: Sequence[tuple[float, bool]]) -> float | None:
 
 
 def summarise(scores: Sequence[Scored]) -> dict[str, Any]:
+    """Every measure. `mean_scores` is much quicker to load."""
+    return mean_scores(scores) | {"auc": auc([pair for one in scores for pair in one.pairs])}
+
+
+def mean_scores(scores: Sequence[Scored]) -> dict[str, Any]:
     """Means over questions. `row_brier` weighs each outcome equally instead, as ForecastBench does."""
     if not scores:
-        return {"n": 0, "rows": 0} | dict.fromkeys(("brier", "row_brier", "log_score", "ece", "accuracy", "auc"))
+        return {"n": 0, "rows": 0} | dict.fromkeys(("brier", "row_brier", "log_score", "ece", "accuracy"))
     pairs = [pair for one in scores for pair in one.pairs]
     return {
         "n": len(scores),
@@ -69,7 +74,6 @@ def summarise(scores: Sequence[Scored]) -> dict[str, Any]:
         "log_score": fmean(one.log_score for one in scores),
         "ece": ece(pairs),
         "accuracy": fmean(one.accuracy for one in scores),
-        "auc": auc(pairs),
     }
 
 

@@ -6,9 +6,8 @@ from typing import Any, Literal
 
 from delphic.domain.question import Probabilities, Question
 from delphic.domain.resolution import Resolution
-from delphic.domain.scoring import Scored, score, score_price, summarise
+from delphic.domain.scoring import Scored, mean_scores
 from delphic.ledger import Entry
-from delphic.prompts.answers import outcome_in_words
 from delphic.runtime.workspace import Workspace
 
 
@@ -62,9 +61,9 @@ def positions(workspace: Workspace) -> list[HistoryLine]:
 def running_score(all_positions: list[HistoryLine]) -> dict[str, Any]:
     def scores(some: list[HistoryLine]) -> dict[str, Any]:
         priced = [one for one in some if one.market and one.score]
-        ours = summarise([one.score for one in priced if one.score])
-        market = summarise([one.market for one in priced if one.market]) | {"our_brier": ours["brier"]}
-        return summarise([one.score for one in some if one.score]) | {"market": market}
+        ours = mean_scores([one.score for one in priced if one.score])
+        market = mean_scores([one.market for one in priced if one.market]) | {"our_brier": ours["brier"]}
+        return mean_scores([one.score for one in some if one.score]) | {"market": market}
 
     counts = {
         status: sum(one.status == status for one in all_positions) for status in ("open", "resolved", "void", "failed")
@@ -83,9 +82,9 @@ def _position(entry: Entry, resolution: Resolution | None) -> HistoryLine:
         as_of=entry.as_of,
         status="failed" if not forecast else "void" if void else "resolved" if results else "open",
         probabilities=forecast["probabilities"] if forecast else None,
-        outcome=outcome_in_words(question, results) if results else None,
+        outcome=question.space.in_words(results) if results else None,
         late=bool(resolution and resolution.known(entry.as_of)),
-        score=score(question, forecast["probabilities"], results) if forecast and results else None,
-        market=score_price(question, results),
+        score=question.space.score(forecast["probabilities"], results) if forecast and results else None,
+        market=question.space.score_price(question.market, results),
         error=entry.error,
     )
