@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from delphic.report import write_report
     from delphic.runtime.workspace import Workspace
     from delphic.sources.files import read_questions
+    from delphic.track import Known, Prediction, Signal
 
 # Loaded on first use, so that `delphic --help` does not wait for LangGraph.
 _HOMES = {
@@ -28,21 +29,22 @@ _HOMES = {
     "backtest.walk": ["run_backtest"],
     "domain.errors": ["DelphicError", "ForecastError", "InputError"],
     "domain.forecast": ["Forecast"],
+    "domain.question": ["Document", "Question"],
+    "domain.resolution": ["Resolution"],
+    "domain.settings": ["Settings"],
     "graphs.forecast": ["build_forecast_graph", "forecast_graph"],
     "graphs.revision": ["build_revision_graph", "revision_graph"],
     "live.resolving": ["resolve"],
-    "runtime.workspace": ["Workspace"],
-    "domain.question": ["Document", "Question"],
     "report": ["write_report"],
-    "domain.resolution": ["Resolution"],
-    "domain.settings": ["Settings"],
+    "runtime.workspace": ["Workspace"],
     "sources.files": ["read_questions"],
+    "track": ["Known", "Prediction", "Signal"],
 }
 
 __all__ = [
-    "Arm", "DelphicError", "Document", "Forecast", "ForecastError", "InputError", "Question", "Resolution", "Results",
-    "Settings", "Workspace", "build_forecast_graph", "build_revision_graph", "forecast_graph", "read_questions",
-    "rescore", "resolve", "revision_graph", "run_backtest", "write_report",
+    "Arm", "DelphicError", "Document", "Forecast", "ForecastError", "InputError", "Known", "Prediction", "Question",
+    "Resolution", "Results", "Settings", "Signal", "Workspace", "build_forecast_graph", "build_revision_graph",
+    "forecast_graph", "read_questions", "rescore", "resolve", "revision_graph", "run_backtest", "write_report",
 ]  # fmt: skip
 
 
