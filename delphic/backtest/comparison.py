@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from delphic.backtest.rows import ScoredAttempt
 
+Floats = NDArray[np.float64]
+
 _RESAMPLES = 2000
 _FEWEST_CLUSTERS = 5
 
@@ -18,30 +20,39 @@ def paired(arms: Mapping[str, Sequence[ScoredAttempt]]) -> list[dict[str, Any]]:
     """Brier of `arm` minus that of `against`, on the questions that all arms answered, with a 95% interval.
 
     Askings of one question move together, and so do the questions of one day. Each grouping is resampled whole, and the
-    interval spans both.
+    interval spans both. An arm's Brier is the mean of its seeds, which are resampled too.
     """
-    scored = [{row.question.key: row for row in rows if row.score} for rows in arms.values()]
-    common = sorted(set.intersection(*map(set, scored)))
-    if len(arms) < 2 or not common:
+    scored: dict[tuple[str, int], dict[str, ScoredAttempt]] = {}
+    for name, attempts in arms.items():
+        for row in attempts:
+            if row.score:
+                scored.setdefault((name, row.seed), {})[row.question.key] = row
+    seeds = {name: sorted(seed for arm, seed in scored if arm == name) for name in arms}
+    if len(arms) < 2 or not all(seeds.values()):
         return []
-    briers = np.array([[rows[key].score.brier for rows in scored] for key in common])  # type: ignore[union-attr]
-    rows = [scored[0][key] for key in common]
-    by_subject = _resampled_means(briers, [row.question.subject for row in rows])
-    by_day = _resampled_means(briers, [row.as_of.date() for row in rows])
-    resampled = [means for means in (by_subject, by_day) if means is not None]
+    common = sorted(set.intersection(*map(set, scored.values())))
+    if not common:
+        return []
+    rows = list(map(next(iter(scored.values())).__getitem__, common))
+    briers = {
+        name: np.array([[scored[name, seed][key].score.brier for seed in seeds[name]] for key in common])  # type: ignore[union-attr]
+        for name in arms
+    }
+    groupings = [row.question.subject for row in rows], [row.as_of.date() for row in rows]
+    resampled = [means for clusters in groupings if (means := _resampled_means(briers, seeds, clusters))]
 
-    names, comparisons = list(arms), []
-    for against, arm in combinations(range(len(names)), 2):
-        ends = [np.quantile(means[:, arm] - means[:, against], [0.025, 0.975]) for means in resampled]
+    comparisons = []
+    for against, arm in combinations(arms, 2):
+        ends = [np.quantile(means[arm] - means[against], [0.025, 0.975]) for means in resampled]
         comparisons.append(
             {
-                "arm": names[arm],
-                "against": names[against],
+                "arm": arm,
+                "against": against,
                 "n": len(common),
-                "difference": float(np.mean(briers[:, arm] - briers[:, against])),
+                "difference": float(np.mean(briers[arm].mean(axis=1) - briers[against].mean(axis=1))),
                 "low": float(np.min(ends)) if ends else None,
                 "high": float(np.max(ends)) if ends else None,
-                "failed": {names[one]: sum(bool(row.error) for row in arms[names[one]]) for one in (arm, against)},
+                "failed": {name: sum(bool(row.error) for row in arms[name]) for name in (arm, against)},
             }
         )
     return comparisons
@@ -70,16 +81,28 @@ def diversity(rows: Sequence[ScoredAttempt]) -> list[dict[str, Any]]:
     return rounds
 
 
-def _resampled_means(briers: NDArray[np.float64], clusters: Sequence[Hashable]) -> NDArray[np.float64] | None:
+def _resampled_means(
+    briers: Mapping[str, Floats], seeds: Mapping[str, list[int]], clusters: Sequence[Hashable]
+) -> dict[str, Floats]:
+    """Each arm's mean in every draw, from its Briers by question and seed. Empty if the clusters are too few."""
     numbers = {cluster: number for number, cluster in enumerate(dict.fromkeys(clusters))}
     if len(numbers) < _FEWEST_CLUSTERS:
-        return None
-    members = np.array([numbers[cluster] for cluster in clusters])
-    sums, sizes = np.zeros((len(numbers), briers.shape[1])), np.bincount(members)
-    np.add.at(sums, members, briers)
+        return {}
+    members, columns = np.array([numbers[cluster] for cluster in clusters]), np.hstack(list(briers.values()))
+    sums, sizes = np.zeros((len(numbers), columns.shape[1])), np.bincount(members)
+    np.add.at(sums, members, columns)
     random = np.random.default_rng(0)
     draws = (random.integers(len(numbers), size=len(numbers)) for _ in range(_RESAMPLES))
-    return np.array([sums[draw].sum(axis=0) / sizes[draw].sum() for draw in draws])
+    means = np.array([sums[draw].sum(axis=0) / sizes[draw].sum() for draw in draws])
+    by_arm = np.hsplit(means, np.cumsum([len(seeds[name]) for name in briers])[:-1])
+    return {name: _over_drawn_seeds(some, seeds[name]) for name, some in zip(briers, by_arm, strict=True)}
+
+
+def _over_drawn_seeds(means: Floats, seeds: list[int]) -> Floats:
+    # Arms on the same seeds share samples, so they get the same draws.
+    drawn = np.random.default_rng([1, *seeds]).integers(len(seeds), size=means.shape)
+    averaged: Floats = np.take_along_axis(means, drawn, axis=1).mean(axis=1)
+    return averaged
 
 
 def _variance(by_agent: dict[int, list[float]]) -> float:

@@ -1,10 +1,11 @@
 """Calls and cost, before any are made."""
 
+from collections import defaultdict
 from statistics import fmean
 
 from delphic.backtest.arms import Arm
 from delphic.backtest.plan import Plan
-from delphic.domain.forecast import Usage
+from delphic.domain.forecast import Usage, total_usage
 from delphic.models.money import price_of
 from delphic.runtime.step import evidence_limit
 
@@ -12,8 +13,11 @@ _CHARS_A_TOKEN, _INSTRUCTION_TOKENS, _REPLY_TOKENS = 4, 600, 400
 
 
 def estimate(plan: Plan) -> dict[str, Usage]:
-    """For each arm, as if every round ran, no call were shared and none were tried twice."""
-    return {arm.name: _estimate(plan, arm) for arm in plan.arms}
+    """For each arm with all its seeds, as if every round ran, no call were shared and none were tried twice."""
+    seeds = defaultdict(list)
+    for arm in plan.arms:
+        seeds[arm.seed_of or arm.name].append(_estimate(plan, arm))
+    return {name: total_usage(usages) for name, usages in seeds.items()}
 
 
 def _estimate(plan: Plan, arm: Arm) -> Usage:

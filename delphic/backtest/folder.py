@@ -1,5 +1,6 @@
 """A backtest's folder: one ledger, a memory for each arm, and the files written from them."""
 
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,14 @@ class RunFolder:
         if plan["format"] > FORMAT:
             raise StorageError(f"A newer Delphic wrote {self.path}. Upgrade Delphic to open it.")
         return plan
+
+    @property
+    def seeds(self) -> dict[str, list[str]]:
+        """For each arm as it is reported, the arms that were run: one for each of its seeds."""
+        plan, seeds = self.plan, defaultdict(list)
+        for arm in plan["arms"]:
+            seeds[plan.get("seed_of", {}).get(arm, arm)].append(arm)
+        return dict(seeds)
 
     def workspace(self, arm: str | None = None) -> Workspace:
         """An arm's stores. The name may be left out if there is only one arm."""

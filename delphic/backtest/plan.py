@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from delphic.backtest.arms import Arm
 from delphic.domain import utc
 from delphic.domain.errors import InputError
 from delphic.domain.fingerprint import fingerprint
+from delphic.domain.question import Question
 from delphic.domain.resolution import Case
 from delphic.ledger import Ledger
 from delphic.memory.foco.portable import MemoryFile
@@ -18,6 +20,11 @@ from delphic.sources.dataset import Dataset
 
 FORMAT = 1
 _JUST_READ = timedelta(minutes=10)
+# Any other field of a question counts only where it is used, so that a new one changes no stored run's data.
+_FIRST_FIELDS = {
+    "question", "id", "description", "outcomes", "exclusive", "as_of", "closes", "market", "evidence", "url", "source",
+    "series", "current_value",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -60,15 +67,18 @@ class Plan:
             "selection": fingerprint([[case.question.key for case in period.cases] for period in self.periods]),
             "memory": self.memory and fingerprint(self.memory.model_dump(mode="json")),
         }
+        seed_of = {arm.name: arm.seed_of for arm in self.arms if arm.seed_of}
         earlier = ledger.note("backtest", "plan")
         if earlier is None and (ledger.revision() or ledger.answered()):
             raise InputError(f"{folder} holds a ledger that is not a backtest's. Choose another folder.")
-        if earlier and (changed := _first_difference(earlier["fixed"], fixed)):
+        if earlier and (changed := _first_difference(earlier["fixed"], fixed, seed_of)):
             raise InputError(f"{folder} holds a run with other {changed}. Choose another folder.")
         plan = {
             "format": FORMAT,
+            "versions": list(dict.fromkeys([*(earlier or {}).get("versions", []), version("delphic")])),
             "fixed": fixed,
             "arms": [arm.name for arm in self.arms],
+            "seed_of": seed_of,
             "periods": [period.start for period in self.periods],
             "questions": len(self.cases),
             "met": self.memory.subjects if self.memory else [],
@@ -82,7 +92,8 @@ class Plan:
 def make_plan(
     dataset: Dataset, arms: Sequence[Arm], selection: Selection, memory: MemoryFile | None, knowledge_cutoff: object
 ) -> Plan:
-    if not arms or len({arm.name for arm in arms}) < len(arms):
+    names = [arm.name for arm in arms] + list({arm.seed_of for arm in arms if arm.seed_of})
+    if not arms or len(set(names)) < len(names):
         raise InputError("A backtest needs at least one arm, and each arm a name of its own.")
     undated = [case.question.id for case in dataset.cases if not case.question.as_of]
     periods = _periods([case for case in dataset.cases if case.question.as_of], selection)
@@ -139,15 +150,20 @@ def _content(case: Case) -> str:
         label: (result.happened, None if abs(now - result.known_at) < _JUST_READ else result.known_at)
         for label, result in results.items()
     }
-    return fingerprint(case.question.model_dump_json(), dated)
+    fields = Question.model_fields
+    unused = {name for name in fields.keys() - _FIRST_FIELDS if getattr(case.question, name) == fields[name].default}
+    return fingerprint(case.question.model_dump_json(exclude=unused), dated)
 
 
-def _first_difference(earlier: dict[str, Any], fixed: dict[str, Any]) -> str | None:
-    if earlier["arms"].keys() != fixed["arms"].keys():
+def _first_difference(earlier: dict[str, Any], fixed: dict[str, Any], seed_of: dict[str, str]) -> str | None:
+    """Seeds may be added to a run. An arm that had only one lives on as the first of them."""
+    arms = {arm: fixed["arms"][seed] for seed, arm in reversed(seed_of.items())} | fixed["arms"]
+    added = fixed["arms"].keys() - earlier["arms"].keys() - seed_of.keys()
+    if added or earlier["arms"].keys() - arms.keys():
         return f"arms ({', '.join(earlier['arms'])})"
     for name, settings in earlier["arms"].items():
         for key, value in settings.items():
-            if fixed["arms"][name].get(key) != value:
+            if arms[name].get(key) != value:
                 return f"settings ({name} has {key}={value})"
     names = {"questions": "data", "selection": "filters or periods", "memory": "starting memory"}
     return next((name for key, name in names.items() if earlier[key] != fixed[key]), None)

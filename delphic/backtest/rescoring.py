@@ -34,6 +34,16 @@ class _Recording:
     subcategory: str | None = None
 
 
+@dataclass(frozen=True)
+class _Origin:
+    """An arm or a model, and what it answered, by question key."""
+
+    name: str
+    recordings: dict[str, _Recording]
+    seed_of: str | None = None
+    seed: int = 0
+
+
 def rescore(panels: str | Path, out: str | Path, arms: Sequence[Arm | str] = ("default",), **selection: Any) -> Results:
     """Rescore a run's folder, or a file of panels, with no model call."""
     chosen = [arms_of([arm])[0] if isinstance(arm, str) else arm for arm in arms]
@@ -41,18 +51,24 @@ def rescore(panels: str | Path, out: str | Path, arms: Sequence[Arm | str] = ("d
 
 
 def plan_rescore(source: Path, arms: Sequence[Arm], selection: Selection, knowledge_cutoff: object = None) -> Plan:
-    cases, recordings = _from_run(source) if source.is_dir() else _from_file(source)
+    cases, origins = _from_run(source) if source.is_dir() else _from_file(source)
+    several = len({origin.seed_of or origin.name for origin in origins}) > 1
     replays = []
     for arm in arms:
         if arm.settings.pool == "model":
             raise InputError(f"{arm.name} pools with a model, and rescoring calls none. Choose another pool.")
-        for origin, recorded in recordings.items():
-            name = arm.name if len(recordings) == 1 else f"{origin}/{arm.name}"
+        for origin in origins:
+            recorded = origin.recordings
+            name = arm.name if len(origins) == 1 else f"{origin.name}/{arm.name}"
             # The model's name stands for the panels, so that other panels are refused as another run.
             model = f"recorded:{fingerprint({key: one.panel for key, one in recorded.items()}, length=8)}"
             settings = arm.settings.replace(memory="none", search="none", model=model)
-            replays.append(Arm(name, settings, _Replay(recorded, arm)))
-    asked = {key for recorded in recordings.values() for key in recorded}
+            seed_of = None
+            if origin.seed_of and len(origins) > 1:
+                seed_of = f"{origin.seed_of}/{arm.name}" if several else arm.name
+                settings = settings.replace(seed=origin.seed)
+            replays.append(Arm(name, settings, _Replay(recorded, arm), seed_of=seed_of))
+    asked = {key for origin in origins for key in origin.recordings}
     dataset = Dataset("panels", [case for case in cases if case.question.key in asked])
     return replace(make_plan(dataset, replays, selection, None, knowledge_cutoff), history=cases)
 
@@ -84,8 +100,9 @@ class _Replay:
         return {"panel": turns} if turns else {"failures": [seat | {"error": "No answer was recorded."}]}
 
 
-def _from_run(path: Path) -> tuple[list[Case], dict[str, dict[str, _Recording]]]:
-    ledger = RunFolder.open(path).ledger
+def _from_run(path: Path) -> tuple[list[Case], list[_Origin]]:
+    folder = RunFolder.open(path)
+    ledger, plan = folder.ledger, folder.plan
     cases = {case.question.key: case for case in ledger.resolved()}
     recordings: dict[str, dict[str, _Recording]] = {}
     for entry in ledger.entries():
@@ -96,10 +113,13 @@ def _from_run(path: Path) -> tuple[list[Case], dict[str, dict[str, _Recording]]]
             recordings.setdefault(entry.arm, {})[key] = recording
     if not recordings:
         raise InputError(f"{path} holds no panels to rescore.")
-    return list(cases.values()), dict(sorted(recordings.items()))
+    return list(cases.values()), [
+        _Origin(name, recordings[name], plan.get("seed_of", {}).get(name), plan["fixed"]["arms"][name]["seed"])
+        for name in sorted(recordings.keys() & set(plan["arms"]))
+    ]
 
 
-def _from_file(path: Path) -> tuple[list[Case], dict[str, dict[str, _Recording]]]:
+def _from_file(path: Path) -> tuple[list[Case], list[_Origin]]:
     cases: dict[str, Case] = {}
     recordings: dict[str, dict[str, _Recording]] = {}
     for one in read_panels(path):
@@ -111,4 +131,4 @@ def _from_file(path: Path) -> tuple[list[Case], dict[str, dict[str, _Recording]]
         ]
         cases[question.key] = one.case
         recordings.setdefault(one.model, {})[question.key] = _Recording([f"recorded:{one.model}"], turns)
-    return list(cases.values()), dict(sorted(recordings.items()))
+    return list(cases.values()), [_Origin(name, recordings[name]) for name in sorted(recordings)]

@@ -20,6 +20,7 @@ class ScoredAttempt:
     """`score` is None if it failed or is unresolved. `errors[round][agent]` are an agent's errors, by outcome."""
 
     arm: str
+    seed: int
     key: str
     question: Question
     as_of: datetime
@@ -55,14 +56,16 @@ class ScoredAttempt:
             "calls": self.usage and self.usage["calls"],
             "cost_usd": self.usage and self.usage["cost_usd"],
             "error": self.error,
+            "seed": self.seed,
         }
 
 
-def row_of(entry: Entry, resolution: Resolution | None, starts: list[datetime]) -> ScoredAttempt:
+def row_of(entry: Entry, arm: str, seed: int, resolution: Resolution | None, starts: list[datetime]) -> ScoredAttempt:
     forecast, question = entry.forecast, entry.question
     results = resolution.known() if resolution else {}
     return ScoredAttempt(
-        arm=entry.arm,
+        arm=arm,
+        seed=seed,
         key=entry.key,
         question=question.model_copy(update={"description": ""}),
         as_of=entry.as_of,

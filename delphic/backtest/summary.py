@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from statistics import fmean, stdev
 from typing import Any
 
 from delphic.backtest.comparison import diversity, paired
@@ -14,17 +15,20 @@ from delphic.models.specs import SMALL_MODEL_NOTE, is_embedded
 
 Json = dict[str, Any]
 
+_SCORES = [name for name, value in summarise([]).items() if value is None]
+
 
 def summary_of(folder: RunFolder, rows: Sequence[ScoredAttempt]) -> Json:
-    plan = folder.plan
-    by_arm = {arm: [row for row in rows if row.arm == arm] for arm in plan["arms"]}
+    plan, seeds = folder.plan, folder.seeds
+    by_arm = {arm: [] for arm in seeds} | _grouped(rows, lambda row: row.arm)
     base_rates = base_rate_scores(rows)
     # An arm without memory classifies nothing, so it borrows the subcategories of one that does.
     subcategories = {row.question.key: row.subcategory for row in reversed(rows) if row.subcategory}
-    arms = {arm: _arm(folder, arm, some, base_rates, subcategories) for arm, some in by_arm.items()}
+    arms = {arm: _arm(folder, seeds[arm], some, base_rates, subcategories) for arm, some in by_arm.items()}
     return {
         "format": plan["format"],
-        "complete": all(len(some) == plan["questions"] for some in by_arm.values()),
+        "versions": plan.get("versions", []),
+        "complete": len(rows) == plan["questions"] * len(plan["arms"]),
         "questions": plan["questions"],
         "periods": [start[:10] for start in plan["periods"]],
         "knowledge_cutoff": plan["knowledge_cutoff"],
@@ -38,47 +42,80 @@ def summary_of(folder: RunFolder, rows: Sequence[ScoredAttempt]) -> Json:
 
 
 def _arm(
-    folder: RunFolder, arm: str, rows: list[ScoredAttempt], base_rates: dict[str, Scored], subcategories: dict[str, str]
+    folder: RunFolder,
+    seeds: list[str],
+    rows: list[ScoredAttempt],
+    base_rates: dict[str, Scored],
+    subcategories: dict[str, str],
 ) -> Json:
     def scores(some: Sequence[ScoredAttempt]) -> Json:
         scored = [row for row in some if row.score]
         priced = [row for row in scored if row.market]
-        beside = summarise([row.score for row in priced if row.score])
-        return summarise([row.score for row in scored if row.score]) | {
+        return _mean(scored, lambda row: row.score) | {
             "failed": sum(bool(row.error) for row in some),
-            "market": summarise([row.market for row in priced if row.market]) | {"arm_brier": beside["brier"]},
-            "base_rate": summarise([base_rates[row.question.key] for row in scored]),
+            "market": _mean(priced, lambda row: row.market)
+            | {"arm_brier": _mean(priced, lambda row: row.score)["brier"]},
+            "base_rate": _mean(scored, lambda row: base_rates[row.question.key]),
         }
 
-    def grouped(name_of: Callable[[ScoredAttempt], str | None]) -> Json:
-        groups = defaultdict(list)
-        for row in rows:
-            if name := name_of(row):
-                groups[name].append(row)
-        return {name: scores(some) for name, some in sorted(groups.items())}
+    def scores_by(name_of: Callable[[ScoredAttempt], str | None]) -> Json:
+        return {name: scores(some) for name, some in _grouped(rows, name_of).items()}
 
-    settings = folder.plan["fixed"]["arms"][arm]
-    revisions = folder.ledger.notes("period", arm)
-    learning = total_usage(revision["usage"] for revision in revisions.values())
-    apart: Json = {}
-    for name_of in _splits(folder, arm, settings, revisions):
-        apart |= grouped(name_of)
+    settings = folder.plan["fixed"]["arms"]
+    revisions, apart, by_seed = [], defaultdict(list), []
+    for name in seeds:
+        seed, periods = settings[name]["seed"], folder.ledger.notes("period", name)
+        own = [row for row in rows if row.seed == seed]
+        revisions += periods.values()
+        by_seed.append({"seed": seed, "name": name} | summarise([row.score for row in own if row.score]))
+        for name_of in _splits(folder, name, settings[name], periods):
+            for group, some in _grouped(own, name_of).items():
+                apart[group] += some
+    learning = total_usage(revision["usage"] for revision in revisions)
     return (
         scores(rows)
         | {"forecasts": sum(not row.error for row in rows)}
         | dict(total_usage([learning, *(row.usage for row in rows if row.usage)]))
         | {
-            "learning": learning
-            | {"failures": [one for revision in revisions.values() for one in revision["failures"]]},
-            "by_period": grouped(lambda row: row.period),
-            "by_subcategory": grouped(lambda row: row.subcategory or subcategories.get(row.question.key)),
-            "by_source": grouped(lambda row: row.question.source),
-            "apart": apart,
+            "seeds": by_seed,
+            "spread": {name: _spread([one[name] for one in by_seed]) for name in _SCORES},
+            "learning": learning | {"failures": [one for revision in revisions for one in revision["failures"]]},
+            "by_period": scores_by(lambda row: row.period),
+            "by_subcategory": scores_by(lambda row: row.subcategory or subcategories.get(row.question.key)),
+            "by_source": scores_by(lambda row: row.question.source),
+            "apart": {group: scores(some) for group, some in apart.items()},
             "diversity": diversity(rows),
             "reliability": reliability([pair for row in rows if row.score for pair in row.score.pairs]),
-            "settings": settings,
+            "settings": settings[seeds[0]],
         }
     )
+
+
+def _grouped(
+    rows: Sequence[ScoredAttempt], name_of: Callable[[ScoredAttempt], str | None]
+) -> dict[str, list[ScoredAttempt]]:
+    groups = defaultdict(list)
+    for row in rows:
+        if name := name_of(row):
+            groups[name].append(row)
+    return dict(sorted(groups.items()))
+
+
+def _mean(rows: Sequence[ScoredAttempt], score_of: Callable[[ScoredAttempt], Scored | None]) -> Json:
+    """Each seed is scored by itself, and the scores are averaged. Counts are those of the fullest seed."""
+    seeds = [summarise(list(filter(None, map(score_of, some)))) for some in _grouped(rows, _seed).values()]
+    means = max(seeds, key=lambda one: one["n"], default=summarise([]))
+    known = {name: [one[name] for one in seeds if one[name] is not None] for name in _SCORES}
+    return means | {name: fmean(values) for name, values in known.items() if values}
+
+
+def _seed(row: ScoredAttempt) -> str:
+    return str(row.seed)
+
+
+def _spread(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return stdev(known) if len(known) > 1 else None
 
 
 def _splits(

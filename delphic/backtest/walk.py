@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from delphic.backtest.arms import Arm, arms_of
+from delphic.backtest.arms import Arm, arms_of, with_seeds
 from delphic.backtest.folder import RunFolder
 from delphic.backtest.plan import Period, Plan, Selection, make_plan
 from delphic.backtest.results import Results
@@ -37,6 +37,7 @@ def run_backtest(
     out: str | Path,
     arms: Sequence[Arm | str] = ("default",),
     *,
+    seeds: int = 1,
     model: "BaseChatModel | None" = None,
     search: "BaseRetriever | None" = None,
     memory: str | Path | None = None,
@@ -49,7 +50,7 @@ def run_backtest(
     graph = build_forecast_graph(model=model, search=search)
     chosen = [arms_of([arm])[0] if isinstance(arm, str) else arm for arm in arms]
     chosen = [replace(arm, graph=arm.graph or graph) for arm in chosen]
-    plan = plan_backtest(data, chosen, Selection(**selection), memory, knowledge_cutoff)
+    plan = plan_backtest(data, with_seeds(chosen, seeds), Selection(**selection), memory, knowledge_cutoff)
     return walk(plan, Path(out), concurrency, budget)
 
 

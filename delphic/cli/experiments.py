@@ -30,6 +30,7 @@ def backtest(
     out: _Out,
     presets: options.Presets = None,
     sweep: _Sweep = None,
+    seeds: Annotated[int, Option(min=1, metavar="N", help="Run each arm N times, for its mean and spread.")] = 1,
     since: _Since = None,
     until: _Until = None,
     sample: _Sample = None,
@@ -44,12 +45,13 @@ def backtest(
     as_json: options.AsJson = False,
 ) -> None:
     """Walk forward through past questions, and compare arms."""
+    from delphic.backtest.arms import with_seeds
     from delphic.backtest.estimate import estimate
     from delphic.backtest.plan import Selection
     from delphic.backtest.walk import plan_backtest
     from delphic.cli import terminal
 
-    arms = _arms(presets, model, sets, sweep)
+    arms = with_seeds(_arms(presets, model, sets, sweep), seeds)
     plan = plan_backtest(data, arms, Selection(since, until, sample, period), memory, knowledge_cutoff)
     terminal.report_unread(plan.problems, plan.skipped)
     estimates = estimate(plan)

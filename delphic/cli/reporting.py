@@ -18,14 +18,14 @@ def report(
     ] = None,
     question: Annotated[str | None, Option(metavar="ID", help="Only this question of the backtest.")] = None,
     table: Annotated[
-        str | None, Option(metavar="NAME", help="A backtest's table to export: arms, comparisons or questions.")
+        str | None, Option(metavar="NAME", help="A backtest's table: arms, overview, comparisons or questions.")
     ] = None,
     max_mb: Annotated[
         float | None, Option(metavar="MB", help="Leave out forecasts' details past this size. By default 15.")
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Write one HTML file that works offline, or a table if --out ends in .csv or .md."""
+    """Write one HTML file that works offline, or a table if --out ends in .csv, .md or .tex."""
     from delphic.cli import terminal
     from delphic.report.writing import MAILABLE_MB, write_report
 

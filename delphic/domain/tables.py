@@ -1,4 +1,4 @@
-"""Rows as CSV, Markdown, HTML or a pandas frame. In each, users' text stays text."""
+"""Rows as CSV, Markdown, LaTeX, HTML or a pandas frame. In each, users' text stays text."""
 
 import csv
 import io
@@ -14,6 +14,15 @@ if TYPE_CHECKING:
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~]|(?<!\w)_|_(?!\w)")
+
+# The braced ones would join a neighbour: as a dash, a curly quote, or an argument of the line break before them.
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {character: f"{{{character}}}" for character in "[]*`"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "±": r"$\pm$", "−": "$-$"}
+    | dict.fromkeys(map(chr, (*range(32), 127)), " ")
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +53,17 @@ class Table:
         lines = [[_MARKDOWN.sub(r"\\\g<0>", " ".join(cell.split())) for cell in line] for line in self.cells()]
         lines.insert(1, ["---"] * len(self.columns))
         return "".join(f"| {' | '.join(line)} |\n" for line in lines) if self.rows else ""
+
+    def to_latex(self) -> str:
+        """A `tabular` for the booktabs package."""
+        if not self.rows:
+            return ""
+        head, *body = (
+            " & ".join(re.sub("-(?=-)", "-{}", cell.translate(_LATEX)) for cell in line) + r" \\"
+            for line in self.cells()
+        )
+        begin = rf"\begin{{tabular}}{{l{'r' * (len(self.columns) - 1)}}}"
+        return "\n".join([begin, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
 
     def cells(self) -> list[list[str]]:
         """The header and the rows, as text."""

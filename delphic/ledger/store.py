@@ -9,7 +9,7 @@ from typing import Any
 import sqlalchemy as sql
 
 from delphic.domain import utc
-from delphic.domain.forecast import Forecast, Receipt, Usage
+from delphic.domain.forecast import Forecast, Usage
 from delphic.domain.question import Document, Question
 from delphic.domain.resolution import Case, Resolution
 from delphic.ledger import tables
@@ -18,7 +18,7 @@ from delphic.ledger.rows import Answered, Call, Entry, Json
 from delphic.system.eventloop import Batcher
 
 _KEYS_PER_QUERY = 500
-_RECEIPT_FIELDS = tuple(Receipt.__annotations__)
+_RECEIPT_FIELDS = ("key", "purpose", "model", *Usage.__annotations__)
 
 
 class Ledger:
@@ -136,7 +136,7 @@ class Ledger:
 
     def save_calls(self, calls: Sequence[Call]) -> None:
         rows = [
-            call.receipt
+            {name: value for name, value in call.receipt.items() if name in _RECEIPT_FIELDS}
             | {
                 "arm": call.arm,
                 "made_at": utc.now(),

@@ -1,7 +1,7 @@
 """The report of a backtest: which arm won, and where."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from delphic.backtest.results import Results
@@ -22,13 +22,13 @@ class BacktestView:
     results: Results
 
     def tables(self) -> dict[str, Table]:
-        return {name: getattr(self.results, name) for name in ("arms", "comparisons", "questions")}
+        return {name: getattr(self.results, name) for name in ("arms", "overview", "comparisons", "questions")}
 
     def page(self) -> Page:
         folder, summary, rows = self.results.folder, self.results.summary, self.results.rows
         arms = summary["arms"]
         memories = [
-            MemoryView.of(folder.workspace(name))
+            replace(MemoryView.of(folder.workspace(arm["seeds"][0]["name"])), arm=name)
             for name, arm in arms.items()
             if arm["settings"]["memory"] == "foco" and arm["settings"]["agents"]
         ]

@@ -31,7 +31,7 @@ class ForecastView:
     def of_run(cls, path: Path, name: str) -> "ForecastView":
         folder = RunFolder.open(path)
         attempts, arms = _attempts(folder.ledger, name, f"{path} has no forecast of {name!r}."), folder.plan["arms"]
-        attempts.sort(key=lambda entry: arms.index(entry.arm))
+        attempts = [entry for arm in arms for entry in attempts if entry.arm == arm] or attempts
         return cls(folder.ledger, attempts, _chosen(attempts, name))
 
     def tables(self) -> dict[str, Table]:

@@ -96,4 +96,6 @@ def _caveats(summary: Json) -> list[str]:
     caveats = [] if summary["complete"] else ["The run stopped early. Run the same command again to finish it."]
     if failed := sum(arm["failed"] for arm in summary["arms"].values()):
         caveats.append(f"{counted(failed, 'forecast')} failed. A failure gets no score and is in no mean.")
+    if any(len(arm["seeds"]) > 1 for arm in summary["arms"].values()):
+        caveats.append("Scores are means over seeds, and calls are totals. Memory is shown for an arm's first seed.")
     return [*caveats, *summary["notes"]]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from delphic.backtest.results import Results
 from delphic.domain.errors import InputError, suggestion
+from delphic.domain.tables import Table
 from delphic.report.backtest import BacktestView
 from delphic.report.live import LiveView
 from delphic.report.page import View, render
@@ -17,6 +18,7 @@ from delphic.system.files import save_text
 MAILABLE_MB = 15.0
 # Chromium's longest string is about 512 MB.
 _LARGEST_MB = 500
+_TABLE_WRITERS = {".csv": Table.to_csv, ".md": Table.to_markdown, ".tex": Table.to_latex}
 
 
 class Written(NamedTuple):
@@ -37,23 +39,23 @@ def write_report(
 ) -> Written:
     """Report on a backtest, on a live question by its id or key, or, given None, on the live ledger.
 
-    `question` picks one question of a backtest. An `out` that ends in .csv or .md gets a table in place of the page.
+    `question` picks one question of a backtest. An `out` that ends in .csv, .md or .tex gets a table, not the page.
     """
     path = Path(out)
     kind = path.suffix.casefold()
-    if kind not in (".html", ".htm", ".csv", ".md", ""):
-        raise InputError(f"A report is written as .html, and a table as .csv or .md, but not as {path.suffix}.")
-    if table and kind not in (".csv", ".md"):
-        raise InputError("--table needs an --out that ends in .csv or .md.")
+    if kind not in (".html", ".htm", "", *_TABLE_WRITERS):
+        raise InputError(f"A report is written as .html, and a table as .csv, .md or .tex, not as {path.suffix}.")
+    if table and kind not in _TABLE_WRITERS:
+        raise InputError("--table needs an --out that ends in .csv, .md or .tex.")
     if not 0 < max_mb <= _LARGEST_MB:
         raise InputError(f"--max-mb must be above 0 and at most {_LARGEST_MB}.")
     view, left_out = _view_of(target, question), 0
-    if kind in (".csv", ".md"):
+    if kind in _TABLE_WRITERS:
         tables = view.tables()
         if table and table not in tables:
             raise InputError(f"This report has no table {table!r}. {suggestion(table, list(tables))}")
-        chosen = tables[table or next(iter(tables))]
-        text = chosen.to_csv() if kind == ".csv" else chosen.to_markdown()
+        usual = "overview" if kind == ".tex" and "overview" in tables else next(iter(tables))
+        text = _TABLE_WRITERS[kind](tables[table or usual])
     else:
         text, left_out = render(view.page(), int(max_mb * 1e6))
     save_text(path, text)
