@@ -20,10 +20,11 @@ from tempfile import TemporaryDirectory
 
 from delphic.domain.question import Question
 from delphic.domain.resolution import Case, Resolution
+from delphic.domain.spaces import Pair
 from delphic.ledger import LIVE, Entry, Ledger
 from delphic.sources.files import read_questions
 from delphic.sources.panels import read_panels
-from delphic.track import TrackRecord
+from delphic.track import Known, TrackRecord, stock_signals
 
 
 def run(command, data, preset):
@@ -47,7 +48,7 @@ def means(rows):
 
 def results_of(case):
     results = case.resolution.results if case.resolution else {}
-    return [(label, results[label]) for label in case.question.scored_outcomes if label in results]
+    return [(label, results[label]) for label in case.question.space.scored if label in results]
 
 
 def panels(files):
@@ -83,7 +84,7 @@ def forecastbench(folder, since):
             if baseline is None:
                 baseline = source_rate(question.source, question.as_of)
             pair = [(given - result.happened) ** 2 for given in (baseline, forecasts[question.id][label])]
-            for name in ["Market rows"] if question.is_binary else ["Dataset rows", question.source]:
+            for name in ["Market rows"] if isinstance(question.space, Pair) else ["Dataset rows", question.source]:
                 errors[name].append(pair)
     header = ["ForecastBench", "Rows", "Source's base rate, or the price", "`prior`"]
     table(header, [[name, len(pairs), *means(pairs)] for name, pairs in sorted(errors.items())])
@@ -97,7 +98,7 @@ def prophet_arena(file):
     for case in read_questions(file).cases:
         question, known = case.question, case.resolution.known() if case.resolution else {}
         given = question.market or {}, forecasts[question.id]
-        for name, labels in ("Every outcome", question.outcomes), ("One of each pair", question.scored_outcomes):
+        for name, labels in ("Every outcome", question.outcomes), ("One of each pair", question.space.scored):
             if priced := [label for label in labels if label in given[0] and label in known]:
                 errors[name].append(means([(one[label] - known[label]) ** 2 for one in given] for label in priced))
     rows = [[name, len(events), *means(events)] for name, events in errors.items()]
@@ -116,7 +117,7 @@ def scale(count):
     def answer(record, question):
         fitted, yes = record.at(None), rng.random()
         pooled, rate = {"Yes": yes, "No": 1 - yes}, fitted.base_rate(question, None)
-        fitted.blend(question, None, rate, pooled=pooled, panel=[], setup="model", embedded=False)
+        fitted.blend(question, Known(question.as_of, base_rate=rate, pooled=pooled), stock_signals(), "model")
         return {"setup": "model", "subcategory": None, "base_rate": rate, "pooled": pooled, "panel": []}
 
     with TemporaryDirectory() as folder:

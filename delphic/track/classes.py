@@ -4,14 +4,16 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from datetime import date, datetime
+from itertools import chain
 
 from delphic.domain import utc
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.forecast import BaseRate, Precedent
+from delphic.domain.pooling import clipped, sigmoid
 from delphic.domain.question import Question
 from delphic.track.known import Settled
-from delphic.track.regression import Observation, Regression, Sample, short_of_certain
-from delphic.track.traits import WIDTHS, Profile, completed, form_of
+from delphic.track.regression import Observation, Regression
+from delphic.track.traits import WIDTHS, Profile, form_of
 from delphic.track.wording import Neighbours, Phrasebook, words_of
 
 # What was asked, and the day that it settled.
@@ -35,7 +37,7 @@ class ReferenceClasses:
         sourced = (case.question for case in self._cases if case.question.source)
         self._sources = {self._phrasebook.kin(words_of(one.question))[0]: one.source for one in sourced}
         profiles = [self._profile(case.question, case.asked_at, case.subcategory) for case in settled]
-        self._regression = Regression(map(_sample, settled, profiles, events), WIDTHS, firmness=1)
+        self._regression = Regression(chain.from_iterable(map(_rows, settled, profiles, events)), WIDTHS, firmness=1)
         self._sizes = self._effective_sizes(dict(zip(events, profiles, strict=True)))
 
     def base_rate(self, question: Question, subcategory: str | None) -> BaseRate:
@@ -46,16 +48,16 @@ class ReferenceClasses:
             shift, variance = self._regression.effect(traits)
             # Averaging over what the record leaves open draws the rate towards even chances (the probit approximation).
             damping = math.sqrt(1 + math.pi / 8 * (shared_variance + variance))
-            rates[label] = short_of_certain(_even_odds(profile) + (shared_shift + shift) / damping)
+            rates[label] = clipped(sigmoid(_even_odds(profile) + (shared_shift + shift) / damping))
         size = self._sizes.get((profile.family, profile.template)) or self._sizes.get(profile.family, 0.0)
         return BaseRate(
-            probabilities=completed(rates, question),
+            probabilities=question.space.completed(rates),
             sample_size=round(size, 1),
             nearest=[_precedent(self._cases[at]) for at in self._neighbours.nearest(profile.words, _PRECEDENTS)],
         )
 
     def _profile(self, question: Question, asked_at: datetime | None, subcategory: str | None) -> Profile:
-        words, form = words_of(question.question), form_of(question)
+        words, form = words_of(question.question), form_of(question.space)
         phrase, template = self._phrasebook.kin(words)
         # A question that names no source or series takes them from those that are worded like it.
         source = question.source or (phrase and self._sources.get(phrase, ""))
@@ -94,24 +96,22 @@ def _even_odds(profile: Profile) -> float:
     return -math.log(len(profile.question.outcomes) - 1) if profile.form == "which" else 0.0
 
 
-def _sample(case: Settled, profile: Profile, event: _Event) -> Sample:
+def _rows(case: Settled, profile: Profile, event: _Event) -> list[Observation]:
     # The two rows of a pair such as Over and Under say the same thing.
-    weight = 0.5 if profile.form == "which" and case.question.is_binary else 1.0
-    rows = [
-        Observation(traits | profile.luck(event, result.known_at.date()), result.happened, _even_odds(profile), weight)
+    weight = 0.5 if profile.form == "which" and len(case.question.outcomes) == 2 else 1.0
+    shared, offset = profile.shared_traits(), _even_odds(profile)
+    return [
+        Observation(shared | traits | profile.luck(event, result.known_at.date()), result.happened, offset, weight)
         for label, traits in profile.outcome_traits().items()
         if (result := case.resolution.results.get(label))
     ]
-    return Sample(profile.shared_traits(), rows)
 
 
 def _precedent(case: Settled) -> Precedent:
     question, results = case.question, case.resolution.results
-    if question.exclusive:
-        outcome = ", ".join(label for label, result in results.items() if result.happened)
-    else:
-        known = (label for label in question.outcomes if label in results)
-        outcome = "; ".join(f"{label}: {'Yes' if results[label].happened else 'No'}" for label in known)
+    outcome = question.space.in_words(
+        {label: results[label].happened for label in question.outcomes if label in results}
+    )
     return Precedent(
         id=question.id,
         question=_shortened(question.question),

@@ -1,14 +1,16 @@
 """What was known at one moment. This is the track record's time gate: nothing else in it reads the ledger."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Self
 
-from delphic.domain.forecast import Turn, last_round
-from delphic.domain.pooling import spread
-from delphic.domain.question import Probabilities, Question
+from delphic.domain.forecast import ForecastFields, last_round
+from delphic.domain.question import Question
 from delphic.domain.resolution import Resolution
 from delphic.domain.utc import is_known
 from delphic.ledger import Ledger, outcomes
+from delphic.track.signals import Known, Prediction, Signal, predictions, stock_signals
 
 # Only this many of the latest resolved questions are read, which bounds the time and memory of a fit.
 WINDOW = 10_000
@@ -16,13 +18,17 @@ WINDOW = 10_000
 
 @dataclass(frozen=True, slots=True)
 class Opinions:
-    """The ingredients of one forecast."""
+    """What the signals said of one question, by name."""
 
-    prior: Probabilities
-    price: Probabilities
-    panel: Probabilities | None
+    said: dict[str, Prediction]
     disagreement: float
     subcategory: str | None
+
+    @classmethod
+    def of(cls, question: Question, known: Known, signals: Sequence[Signal]) -> Self:
+        answers = [turn["probabilities"] for turn in last_round(list(known.panel))]
+        disagreement = question.space.spread(answers) if answers else 0.0
+        return cls(predictions(signals, question, known), disagreement, known.subcategory)
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,11 +64,6 @@ class KnownOutcomes:
         return started and (self.until is None or not is_known(self.until, as_of))
 
 
-def disagreement(panel: list[Turn]) -> float:
-    answers = [turn["probabilities"] for turn in last_round(panel)]
-    return spread(answers) if answers else 0.0
-
-
 def read_known(ledger: Ledger, arm: str, as_of: datetime | None) -> KnownOutcomes:
     settled: dict[str, Settled] = {}
     changes = {as_of and outcomes.next_first_result(ledger, as_of)}
@@ -96,11 +97,14 @@ def _add_trials(settled: dict[str, Settled], ledger: Ledger, arm: str, as_of: da
         case.asked_at = case.asked_at or made_as_of
         case.subcategory = case.subcategory or forecast["subcategory"]
         if forecast["base_rate"] and forecast["setup"] not in case.trials:
-            opinions = Opinions(
-                prior=forecast["base_rate"]["probabilities"],
-                price=asked["market"] or {},
-                panel=forecast["pooled"],
-                disagreement=disagreement(forecast["panel"]),
-                subcategory=forecast["subcategory"],
-            )
-            case.trials[forecast["setup"]] = Trial(opinions, happened)
+            question = case.question.model_copy(update={"market": asked["market"]})
+            case.trials[forecast["setup"]] = Trial(_stored_opinions(question, made_as_of, forecast), happened)
+
+
+def _stored_opinions(question: Question, as_of: datetime, forecast: ForecastFields) -> Opinions:
+    """The stock signals are asked again, so that forecasts which were never blended count too."""
+    known = Known(as_of, (), (), forecast["subcategory"], forecast["base_rate"], forecast["panel"], forecast["pooled"])
+    opinions = Opinions.of(question, known, stock_signals())
+    for one in forecast["blend"]["ingredients"] if forecast.get("blend") else ():
+        opinions.said.setdefault(one["name"], Prediction(one["probabilities"], one.get("strength", 1.0)))
+    return opinions

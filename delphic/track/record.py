@@ -1,14 +1,17 @@
 """Fits of the track record, made when first needed and shared by every moment that knows the same outcomes."""
 
 from collections import deque
+from collections.abc import Hashable, Sequence
 from datetime import datetime
 from threading import Lock
 
-from delphic.domain.forecast import BaseRate, Blend, Turn
+from delphic.domain.forecast import BaseRate, Blend
 from delphic.domain.question import Probabilities, Question
+from delphic.domain.resolution import Case
 from delphic.ledger import Ledger
 from delphic.track.classes import ReferenceClasses
-from delphic.track.known import KnownOutcomes, Opinions, Settled, disagreement, read_known
+from delphic.track.known import KnownOutcomes, Opinions, Settled, read_known
+from delphic.track.signals import Known, Signal
 from delphic.track.weights import Weights
 
 _FITS_KEPT = 4
@@ -21,9 +24,10 @@ class Fitted:
 
     def __init__(self, settled: list[Settled]) -> None:
         self._settled = settled
+        self._cases = tuple(Case(case.question, case.resolution) for case in settled)
         self._fold_of = {case.key: position % _FOLDS for position, case in enumerate(settled)}
         self._classes: dict[int | None, ReferenceClasses] = {}
-        self._weights: dict[tuple[int | None, str, bool], Weights] = {}
+        self._weights: dict[Hashable, Weights] = {}
         self._lock = Lock()
 
     def base_rate(self, question: Question, subcategory: str | None) -> BaseRate:
@@ -34,25 +38,22 @@ class Fitted:
                 self._classes[fold] = ReferenceClasses(self._without(fold))
         return self._classes[fold].base_rate(question, subcategory)
 
+    def resolved(self, question: Question) -> Sequence[Case]:
+        """The questions on record but this one, with the results that were known."""
+        if question.key not in self._fold_of:
+            return self._cases
+        return [one for one, case in zip(self._cases, self._settled, strict=True) if case.key != question.key]
+
     def blend(
-        self,
-        question: Question,
-        subcategory: str | None,
-        base_rate: BaseRate,
-        *,
-        pooled: Probabilities | None,
-        panel: list[Turn],
-        setup: str,
-        embedded: bool,
+        self, question: Question, known: Known, signals: Sequence[Signal], setup: str
     ) -> tuple[Probabilities, Blend]:
         """The final probabilities, and how they were put together."""
-        fold = self._fold_of.get(question.key)
-        key = fold, setup, embedded
+        fold, cold = self._fold_of.get(question.key), {signal.name: signal.cold_weight for signal in signals}
+        key = fold, setup, tuple(cold.items())
         with self._lock:
             if key not in self._weights:
-                self._weights[key] = Weights(self._without(fold), setup, embedded=embedded)
-        opinions = Opinions(base_rate["probabilities"], question.market or {}, pooled, disagreement(panel), subcategory)
-        return self._weights[key].blend(question, opinions)
+                self._weights[key] = Weights(self._without(fold), setup, cold)
+        return self._weights[key].blend(question, Opinions.of(question, known, signals))
 
     def _without(self, fold: int | None) -> list[Settled]:
         return [case for case in self._settled if self._fold_of[case.key] != fold]

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from numbers import Real
 from typing import Any
 
-from delphic.domain.errors import InputError
-from delphic.domain.forecast import BaseRate
+from delphic.domain.errors import ForecastError, InputError
+from delphic.domain.forecast import BaseRate, Turn
 from delphic.domain.question import Document, Probabilities, Question
 from delphic.domain.resolution import Case
 
@@ -29,6 +30,7 @@ class Known:
     documents: Sequence[Document] = ()
     subcategory: str | None = None
     base_rate: BaseRate | None = None
+    panel: Sequence[Turn] = ()
     pooled: Probabilities | None = None
 
 
@@ -86,6 +88,24 @@ class Panel(Signal):
 
 def stock_signals(panel_cold_weight: float = 1.0) -> list[Signal]:
     return [Prior(), Price(), Panel(panel_cold_weight)]
+
+
+def predictions(signals: Sequence[Signal], question: Question, known: Known) -> dict[str, Prediction]:
+    """What each signal says, by name. A user's is checked, and its fault fails the forecast."""
+    said = {}
+    for signal in signals:
+        if (prediction := signal.predict(question, known)) is not None:
+            is_stock = isinstance(signal, Prior | Price | Panel)
+            said[signal.name] = (
+                prediction if is_stock else _checked(prediction, question, f"The signal {signal.name!r}")
+            )
+    return said
+
+
+def _checked(given: object, question: Question, maker: str) -> Prediction:
+    if not isinstance(given, Prediction) or not isinstance(given.strength, Real) or not 0 <= given.strength <= 1:
+        raise ForecastError(f"{maker} must give None, or a Prediction with a strength from 0 to 1.")
+    return Prediction(question.space.checked(given.probabilities, maker), float(given.strength))
 
 
 def checked_signals(given: Sequence[Signal]) -> tuple[Signal, ...]:

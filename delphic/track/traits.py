@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import date
 from typing import Literal
 
-from delphic.domain.pooling import normalised
-from delphic.domain.question import Probabilities, Question
+from delphic.domain.question import Question
+from delphic.domain.spaces import Choices, OneOf, Pair
 from delphic.track.regression import Traits
 from delphic.track.wording import Words
 
@@ -86,8 +86,8 @@ class Profile:
         question = self.question
         closes = question.closes and question.closes.date()
         if self.form == "whether":
-            return {label: self._timing(_as_date(label) or closes) for label in question.scored_outcomes}
-        timing = {} if question.exclusive else self._timing(closes)
+            return {label: self._timing(_as_date(label) or closes) for label in question.space.scored}
+        timing = {} if self.form == "which" else self._timing(closes)
         last = max(1, len(question.outcomes) - 1)
         return {
             label: timing
@@ -122,21 +122,14 @@ class Profile:
         return traits
 
 
-def form_of(question: Question) -> Form:
-    if question.exclusive:
-        return "whether" if is_yes_no(question) else "which"
-    return "whether" if len(question.outcomes) == 1 or all(map(_as_date, question.outcomes)) else "which ones"
+def form_of(space: Choices) -> Form:
+    if isinstance(space, OneOf):
+        return "whether" if is_yes_no(space) else "which"
+    return "whether" if len(space.labels) == 1 or all(map(_as_date, space.labels)) else "which ones"
 
 
-def is_yes_no(question: Question) -> bool:
-    return question.is_binary and question.scored_outcomes[0].casefold() == "yes"
-
-
-def completed(rates: Probabilities, question: Question) -> Probabilities:
-    """Add No to Yes, and make an exclusive list sum to 1."""
-    rest = 1 - sum(rates.values())
-    whole = {label: rates.get(label, rest) for label in question.outcomes}
-    return normalised(whole) if question.exclusive else whole
+def is_yes_no(space: Choices) -> bool:
+    return isinstance(space, Pair) and space.asked.casefold() == "yes"
 
 
 def _months_open(start: date, end: date) -> dict[int, float]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
@@ -24,7 +24,6 @@ _MIN_FAMILY = 5
 # A phrase is part of a template if this share of the family has it. Rarer ones name the particular case.
 _TEMPLATE_SHARE = 0.1
 _MIN_SIMILARITY = 0.25
-_SEARCH_WORDS = 16
 
 
 @lru_cache(WINDOW)
@@ -78,32 +77,22 @@ class Neighbours:
     """Search by the cosine of TF-IDF vectors."""
 
     def __init__(self, wordings: Sequence[Words]) -> None:
-        self._size = len(wordings)
-        holders = defaultdict(list)
-        for position, words in enumerate(wordings):
-            for word in dict.fromkeys(words):
-                holders[word].append(position)
-        self._holders = {word: np.array(positions) for word, positions in holders.items()}
-        squares = np.full(self._size, 1e-9)
-        for word, found in self._holders.items():
-            squares[found] += self._rarity(word) ** 2
-        self._lengths = np.sqrt(squares)
+        self._columns: dict[str, int] = {}
+        if any(wordings):
+            from sklearn.feature_extraction.text import TfidfVectorizer
+
+            vectorizer = TfidfVectorizer(analyzer=list, binary=True)
+            self._vectors = vectorizer.fit_transform(wordings).tocsc()
+            self._columns, self._rarities = vectorizer.vocabulary_, vectorizer.idf_
 
     def nearest(self, words: Words, count: int) -> list[int]:
         """Positions of the most similar wordings. Of equals, the first wins."""
-        rarities = sorted(((self._rarity(word), word) for word in set(words)), reverse=True)
-        known = [(rarity, word) for rarity, word in rarities if word in self._holders]
-        if not known:
+        columns = sorted({self._columns[word] for word in words if word in self._columns})
+        if not columns:
             return []
-        overlap = np.zeros(self._size)
-        for rarity, word in known[:_SEARCH_WORDS]:
-            overlap[self._holders[word]] += rarity**2
-        similarity = overlap / self._lengths / math.hypot(*(rarity for rarity, _ in rarities))
-        found: list[int] = []
-        while len(found) < count and similarity[best := int(similarity.argmax())] >= _MIN_SIMILARITY:
-            found.append(best)
-            similarity[best] = 0
-        return found
-
-    def _rarity(self, word: str) -> float:
-        return math.log(1 + self._size / len(self._holders.get(word, [0])))
+        # The vectorizer would drop new words, and so take a question on a new subject for its stock phrases.
+        rarities, new = self._rarities[columns], len(set(words)) - len(columns)
+        length = math.sqrt((rarities**2).sum() + new * self._rarities.max() ** 2)
+        similarity = self._vectors[:, columns] @ rarities / length
+        near = np.flatnonzero(similarity >= _MIN_SIMILARITY)
+        return [int(at) for at in near[np.argsort(-similarity[near], kind="stable")[:count]]]

@@ -6,7 +6,7 @@ from delphic.domain.pooling import sigmoid
 from delphic.domain.question import Question
 from delphic.domain.resolution import Case, Resolution
 from delphic.ledger import Entry, Ledger
-from delphic.track import TrackRecord
+from delphic.track import Known, TrackRecord, stock_signals
 
 ARM = "arm"
 
@@ -28,13 +28,12 @@ def settled(question, outcome, on):
     return Case(question, Resolution.of(question, outcome, day(on)))
 
 
-def forecast(fitted, question, panel=None, *, subcategory=None, setup="model", embedded=False):
+def forecast(fitted, question, panel=None, *, subcategory=None, setup="model", embedded=False, signals=()):
     """`panel` is the probability of Yes, or all the probabilities."""
-    pooled = question.either(panel) if isinstance(panel, float) else panel
+    pooled = question.space.either(panel) if isinstance(panel, float) else panel
     rate = fitted.base_rate(question, subcategory)
-    probabilities, blend = fitted.blend(
-        question, subcategory, rate, pooled=pooled, panel=[], setup=setup, embedded=embedded
-    )
+    known = Known(question.as_of, fitted.resolved(question), (), subcategory, rate, (), pooled)
+    probabilities, blend = fitted.blend(question, known, [*stock_signals(0.03 if embedded else 1), *signals], setup)
     made = {"probabilities": probabilities, "blend": blend, "base_rate": rate, "pooled": pooled}
     return made | {"panel": [], "subcategory": subcategory, "setup": setup}
 

@@ -3,10 +3,10 @@ import random
 
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
 
+from delphic.domain.pooling import logit, sigmoid
 from delphic.domain.resolution import Case, Resolution
-from delphic.track.regression import Observation, Regression, Sample
+from delphic.track.regression import Observation, Regression
 from tests.support.track_world import World, ask, day, forecast, name, settled
 
 RAIN = "Will the weather station at {} record any rain this week?"
@@ -163,14 +163,7 @@ def test_the_order_of_yes_and_no_does_not_matter(world):
     assert rate(world.at(), ask(COUP.format("Peru"), 40)) < 0.15
 
 
-def test_with_firm_widths_the_regression_is_ridge_logistic_regression():
-    rng = random.Random(0)
-    inputs = [[rng.gauss(0, 1) for _ in range(5)] for _ in range(200)]
-    outcomes = [row[0] - 2 * row[1] + rng.gauss(0, 2) > 0 for row in inputs]
-    rows = [
-        Observation({("x", "", column): value for column, value in enumerate(row)}, outcome)
-        for row, outcome in zip(inputs, outcomes, strict=True)
-    ]
-    ours = Regression([Sample({}, rows)], {"x": 0.5}, firmness=1e12)
-    theirs = LogisticRegression(C=0.25, fit_intercept=False, tol=1e-9).fit(inputs, outcomes)
-    assert [ours.effect({("x", "", column): 1})[0] for column in range(5)] == pytest.approx(theirs.coef_[0], abs=1e-4)
+def test_a_shift_is_measured_from_the_offset():
+    rows = [Observation({("x", "", ""): 1}, number < 300, logit(0.1)) for number in range(1000)]
+    shift, _ = Regression(rows, {"x": 3}, firmness=1).effect({("x", "", ""): 1})
+    assert sigmoid(logit(0.1) + shift) == pytest.approx(0.3, abs=0.005)

@@ -58,7 +58,7 @@ def test_each_outcome_of_a_list_is_gated_by_itself(tmp_path):
         records.append(TrackRecord(world.ledger, ARM))
     early, other = (answer(record.at(day(30))) for record in records)
     assert early == other
-    assert early["base_rate"]["nearest"][0]["outcome"] == "2025-01-10: Yes"
+    assert early["base_rate"]["nearest"][0]["outcome"] == "2025-01-10: yes"
     assert answer(records[0].at(day(70))) != answer(records[1].at(day(70)))
 
 

@@ -1,30 +1,33 @@
-"""Blend the panel with the base rate and the market price, by weights that earlier outcomes have earned."""
+"""Blend the panel with the other signals, by weights that earlier outcomes have earned."""
 
 import asyncio
 
-from delphic.domain.pooling import checked
 from delphic.nodes.forecasting.prepare import has_embedded_model
-from delphic.nodes.forecasting.state import ForecastState, Update, question_of
+from delphic.nodes.forecasting.state import ForecastState, Update, documents_of, question_of, today_of
 from delphic.runtime.step import Step
+from delphic.track import Known, stock_signals
 
 
 async def calibrate(state: ForecastState, step: Step) -> Update:
     question = question_of(state)
-    pooled = checked(question, state["pooled"], "aggregate") if step.settings.agents else None
+    pooled = question.space.checked(state["pooled"], "aggregate") if step.settings.agents else None
     if not step.settings.calibrate:
         return {"probabilities": pooled}
 
     def blend() -> Update:
-        fitted = step.workspace.track.at(step.record_time(question.as_of))
-        probabilities, explanation = fitted.blend(
-            question,
-            state["subcategory"],
-            state["base_rate"] or fitted.base_rate(question, state["subcategory"]),
-            pooled=pooled,
+        fitted, own = step.workspace.track.at(step.record_time(question.as_of)), ()
+        known = Known(
+            as_of=today_of(state),
+            resolved=fitted.resolved(question),
+            # No stock signal reads them.
+            documents=documents_of(state) if own else (),
+            subcategory=state["subcategory"],
+            base_rate=state["base_rate"] or fitted.base_rate(question, state["subcategory"]),
             panel=state["panel"],
-            setup=state["setup"],
-            embedded=has_embedded_model(state["setup"]),
+            pooled=pooled,
         )
+        trust = 0.03 if has_embedded_model(state["setup"]) else 1.0
+        probabilities, explanation = fitted.blend(question, known, [*stock_signals(trust), *own], state["setup"])
         return {"probabilities": probabilities, "blend": explanation}
 
     return await asyncio.to_thread(blend)
