@@ -2,71 +2,33 @@
 
 import json
 import re
-import runpy
-import shlex
-import shutil
-import sys
 
 import pytest
-import typer
 
 from delphic import Settings
-from delphic.cli.main import app
 from delphic.domain.presets import PRESETS
-from tests.support.search_servers import SearchServer
+from tests.support.programs import blocks, commands, example_runner, run_page, working_beside
 from tests.support.servers import REPOSITORY, langgraph_server
-from tests.support.web_server import set_environment
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
-# These name a live market or a benchmark that the reader supplies, so their commands are only parsed.
-UNRUNNABLE = re.compile(r"https://|polymarket|open\.jsonl|metaculus:|QUESTION_SET|FORECASTBENCH")
-
-
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
-
-
-def commands(page):
-    lines = "".join(blocks(page, "sh")).replace("\\\n", "").replace("&&", "\n").replace(".venv/bin/", "").splitlines()
-    return [line.partition(" > ")[0].strip() for line in lines if line.strip().startswith("delphic ")]
-
-
-def parse(arguments):
-    command = typer.main.get_command(app)
-    while hasattr(command, "commands"):
-        command = command.commands[arguments.pop(0)]
-    command.make_context("delphic", arguments)
 
 
 @pytest.fixture
 def clone(provider, tmp_path, monkeypatch):
-    shutil.copytree(REPOSITORY / "examples", tmp_path / "examples")
-    shutil.copy(REPOSITORY / "examples" / "resolved.jsonl", tmp_path / "DATA")
-    monkeypatch.chdir(tmp_path)
-    with SearchServer() as web:
-        set_environment(monkeypatch, web.environment("searxng"))
-        web.hits = [web.page("News", "a snippet", "2026-01-01T12:00:00Z")]
-        yield tmp_path
+    with working_beside(REPOSITORY / "examples", tmp_path, monkeypatch) as folder:
+        yield folder
 
 
 @pytest.fixture
 def example(clone, monkeypatch, capsys):
-    def run(name, *arguments):
-        monkeypatch.setattr(sys, "argv", [name, *arguments])
-        runpy.run_path(str(clone / "examples" / name))
-        return capsys.readouterr().out
-
-    return run
+    return example_runner(clone, monkeypatch, capsys)
 
 
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if commands(page) or blocks(page, "python")], ids=lambda page: page.name
 )
 def test_a_pages_commands_and_code_run(clone, cli, page):
-    for command in commands(page):
-        arguments = shlex.split(command, comments=True)[1:]
-        parse(arguments) if UNRUNNABLE.search(command) else cli(*arguments)
-    exec("\n".join(blocks(page, "python")), {})
+    run_page(page, cli)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

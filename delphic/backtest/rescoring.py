@@ -125,7 +125,14 @@ def _from_file(path: Path) -> tuple[list[Case], list[_Origin]]:
     for one in read_panels(path):
         question = one.case.question
         turns = [
-            Turn(round=number, agent=agent, probabilities=question.either(first), rationale="", evidence=[], cited=[])
+            Turn(
+                round=number,
+                agent=agent,
+                probabilities=question.space.checked(first, path.name),
+                rationale="",
+                evidence=[],
+                cited=[],
+            )
             for number, answers in enumerate(one.rounds, 1)
             for agent, first in enumerate(answers, 1)
         ]

@@ -11,7 +11,8 @@ from typing import Any
 from delphic.domain.forecast import Forecast, Usage
 from delphic.domain.question import Probabilities, Question
 from delphic.domain.resolution import Resolution
-from delphic.domain.scoring import Scored, score, score_price
+from delphic.domain.scoring import Scored
+from delphic.domain.spaces import AnyOf, Pair
 from delphic.ledger import Entry
 
 
@@ -37,7 +38,7 @@ class ScoredAttempt:
     def flat(self) -> dict[str, Any]:
         """As a row of a table. The probability is that of Yes or, in a list, of the likeliest outcome."""
         given, question = self.probabilities, self.question
-        label = max(question.scored_outcomes, key=given.__getitem__) if given else None
+        label = max(question.space.scored, key=given.__getitem__) if given else None
         happened = self.resolution.known() if self.resolution else {}
         return {
             "arm": self.arm,
@@ -73,8 +74,8 @@ def row_of(entry: Entry, arm: str, seed: int, resolution: Resolution | None, sta
         subcategory=forecast["subcategory"] if forecast else None,
         probabilities=forecast["probabilities"] if forecast else None,
         resolution=resolution,
-        score=score(question, forecast["probabilities"], results) if forecast and results else None,
-        market=score_price(question, results),
+        score=question.space.score(forecast["probabilities"], results) if forecast and results else None,
+        market=question.space.score_price(question.market, results),
         errors=_errors(question, forecast, results) if forecast and results else {},
         usage=forecast["usage"] if forecast else None,
         error=entry.error,
@@ -86,8 +87,8 @@ def base_rate_scores(rows: Iterable[ScoredAttempt]) -> dict[str, Scored]:
     resolved = {row.question.key: (row, row.resolution) for row in rows if row.resolution and row.resolution.results}
     events: dict[str, list[tuple[datetime, bool]]] = defaultdict(list)
     for row, resolution in resolved.values():
-        if row.question.is_binary or not row.question.exclusive:
-            results = filter(None, map(resolution.results.get, row.question.scored_outcomes))
+        if isinstance(row.question.space, Pair | AnyOf):
+            results = filter(None, map(resolution.results.get, row.question.space.scored))
             events[row.question.source] += [(result.known_at, result.happened) for result in results]
     hits = {}
     for source, some in events.items():
@@ -96,18 +97,17 @@ def base_rate_scores(rows: Iterable[ScoredAttempt]) -> dict[str, Scored]:
 
     scores = {}
     for key, (row, resolution) in resolved.items():
-        question = row.question
-        given = dict.fromkeys(question.outcomes, 1 / len(question.outcomes))
-        if question.is_binary or not question.exclusive:
-            known = bisect_right(events[question.source], (row.as_of, True))
-            rate = (hits[question.source][known] + 1) / (known + 2)
-            given = dict.fromkeys(question.outcomes, 1 - rate) | dict.fromkeys(question.scored_outcomes, rate)
-        scores[key] = score(question, given, resolution.known())
+        source, space = row.question.source, row.question.space
+        rate = 1 / len(space.labels)
+        if isinstance(space, Pair | AnyOf):
+            known = bisect_right(events[source], (row.as_of, True))
+            rate = (hits[source][known] + 1) / (known + 2)
+        scores[key] = space.score(space.completed(dict.fromkeys(space.scored, rate)), resolution.known())
     return scores
 
 
 def _errors(question: Question, forecast: Forecast, results: Mapping[str, bool]) -> dict[int, dict[int, list[float]]]:
-    labels = [label for label in question.scored_outcomes if label in results]
+    labels = [label for label in question.space.scored if label in results]
     errors: dict[int, dict[int, list[float]]] = defaultdict(dict)
     for turn in forecast["panel"]:
         errors[turn["round"]][turn["agent"]] = [turn["probabilities"][label] - results[label] for label in labels]

@@ -7,7 +7,6 @@ from typing import Any
 from delphic.backtest.results import Results
 from delphic.backtest.rows import ScoredAttempt
 from delphic.domain.tables import Table
-from delphic.prompts.answers import outcome_in_words
 from delphic.report import charts
 from delphic.report.dossiers import Subject, table_row
 from delphic.report.memory import MemoryView
@@ -51,7 +50,7 @@ class BacktestView:
             "failures": _failures(arms, rows),
         }
         title = folder.path.resolve().name
-        listed = list(map(_table_row, rows))
+        listed = [_table_row(row, seeded=len(arms[row.arm]["seeds"]) > 1) for row in rows]
         return Page("backtest.html", title, variables, folder.ledger, _subjects(rows), listed, memories or None)
 
 
@@ -65,15 +64,15 @@ def _subjects(rows: list[ScoredAttempt]) -> list[Subject]:
     return list(subjects.values())
 
 
-def _table_row(row: ScoredAttempt) -> Json:
+def _table_row(row: ScoredAttempt, *, seeded: bool) -> Json:
     results = row.resolution.known() if row.resolution else {}
     void = row.resolution and row.resolution.void
     return {
         "arm": row.arm,
         "day": row.as_of.date().isoformat(),
-        "topic": " · ".join(filter(None, (row.question.source, row.subcategory))),
+        "topic": " · ".join(filter(None, (f"seed {row.seed}" if seeded else "", row.question.source, row.subcategory))),
         "status": "failed" if row.error else "void" if void else "resolved" if results else "open",
-        "outcome": outcome_in_words(row.question, results) if results else None,
+        "outcome": row.question.space.in_words(results) if results else None,
     } | table_row(row.question, row.key, row.probabilities, row.score, row.market)
 
 

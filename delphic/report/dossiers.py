@@ -1,15 +1,15 @@
 """All that the page shows when a question is opened: each forecast of it, its documents, and its calls."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from delphic.domain.forecast import Forecast, Turn
+from delphic.domain.forecast import Forecast
 from delphic.domain.question import Document, Probabilities, Question
 from delphic.domain.resolution import Resolution
 from delphic.domain.scoring import Scored
+from delphic.domain.spaces import AnyOf
 from delphic.ledger import Call, Entry, Ledger
-from delphic.prompts.answers import outcome_in_words
 from delphic.report.packing import Lines, packed
 
 Json = dict[str, Any]
@@ -57,34 +57,27 @@ def table_row(
         "market": market and market.brier,
     }
     if probabilities:
-        label = max(question.scored_outcomes, key=probabilities.__getitem__)
+        label = max(question.space.scored, key=probabilities.__getitem__)
         row |= {"label": label, "chance": probabilities[label], "price": (question.market or {}).get(label)}
-    if score and not question.exclusive:
+    if score and isinstance(question.space, AnyOf):
         row["outcome"] = f"{sum(happened for _, happened in score.pairs)} of {len(score.pairs)} happened"
     return {name: round(value, 5) if isinstance(value, float) else value for name, value in row.items()}
 
 
-def handoffs(forecast: Forecast, calls: Mapping[str, Call]) -> list[Json]:
+def handoffs(forecast: Forecast) -> list[Json] | None:
     """Each rationale that first cited a private document, with the agents who read it before they answered again.
 
-    Only the prompts can say who read it, since a panel may share nothing but numbers.
+    None if the forecast does not record who read what.
     """
-    prompts = {one["purpose"]: calls[one["key"]].prompt for one in forecast["receipts"] if one["key"] in calls}
+    panel = sorted(forecast["panel"], key=lambda turn: (turn["round"], turn["agent"]))
+    if any(turn["round"] > 1 and "heard" not in turn for turn in panel):
+        return None
     untold = {source["id"] for source in forecast["sources"] if source["agent"]}
-
-    def heard(speaker: Turn, listener: Turn) -> bool:
-        words, prompt = (
-            speaker["rationale"].strip(),
-            prompts.get(f"agent {listener['agent']}, round {listener['round']}"),
-        )
-        # A prompt may have escaped a "<".
-        return bool(words and prompt and words.replace("<", "&lt;") in prompt.replace("<", "&lt;"))
-
     found = []
-    for turn in sorted(forecast["panel"], key=lambda turn: (turn["round"], turn["agent"])):
+    for turn in panel:
         documents = [one for one in turn["cited"] if one in untold]
-        later = [one for one in forecast["panel"] if one["round"] == turn["round"] + 1] if documents else []
-        if listeners := sorted(one["agent"] for one in later if one["agent"] != turn["agent"] and heard(turn, one)):
+        later = [one for one in panel if one["round"] == turn["round"] + 1] if documents else []
+        if listeners := [one["agent"] for one in later if turn["agent"] in one["heard"]]:
             untold.difference_update(documents)
             found.append({"agent": turn["agent"], "round": turn["round"], "documents": documents, "to": listeners})
     return found
@@ -123,9 +116,10 @@ class _Batch:
             "arm": entry.arm,
             "as_of": entry.as_of.isoformat(),
             "question": question.without_evidence() | {"description": self._lines.keep(question.description)},
-            "scored": question.scored_outcomes,
+            "scored": question.space.scored,
+            "any_may_happen": isinstance(question.space, AnyOf),
             "results": results,
-            "outcome": "void" if resolution.void else outcome_in_words(question, results) if results else None,
+            "outcome": "void" if resolution.void else question.space.in_words(results) if results else None,
             "late": bool(resolution.known(entry.as_of)),
             "error": entry.error,
             "forecast": entry.forecast and self._forecast(entry.forecast, self._pools.get(entry.evidence_key, [])),
@@ -142,7 +136,7 @@ class _Batch:
         return forecast | {
             "panel": panel,
             "rationale": keep(forecast["rationale"]),
-            "handoffs": handoffs(forecast, self._calls),
+            "handoffs": handoffs(forecast),
             "memory": [entry | {"text": keep(entry["text"])} for entry in forecast["memory"]],
             "sources": [
                 source | {"text": keep(_opening(texts.get((source["id"], source["url"]), "")))}

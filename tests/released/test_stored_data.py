@@ -5,6 +5,10 @@ export, a backtest, the files of questions and, in printed.json, what that commi
 """
 
 import json
+import sqlite3
+from contextlib import closing
+
+import pytest
 
 from delphic import Results, Workspace
 
@@ -19,7 +23,7 @@ def holds(now, then):
         return all(holds(now[name], value) for name, value in then.items())
     if isinstance(then, list):
         return len(now) == len(then) and all(map(holds, now, then))
-    return now == then
+    return now == (pytest.approx(then, rel=1e-9) if isinstance(then, float) else then)
 
 
 def test_the_data_folder_keeps_its_forecasts(released):
@@ -51,3 +55,19 @@ def test_the_backtest_keeps_its_scores_and_memory(released, cli):
     shown = cli("memory", "show", "--json", "--run", run, "--arm", "default").lines
     assert holds(shown, printed(released, "backtest_memory"))
     cli("report", run, "--out", released / "report.html")
+
+
+def test_the_backtest_resumes_with_its_own_command(released, cli, provider):
+    run = released / "backtest"
+    then = json.loads((run / "summary.json").read_text())
+    with closing(sqlite3.connect(run / "ledger.sqlite")) as ledger, ledger:
+        ledger.execute("DELETE FROM forecasts WHERE question_id = 'm5'")
+    arms = "--preset", "default", "--preset", "reflexion", "--preset", "prior"
+    command = "backtest", released / "matches.jsonl", "--out", run, *arms, "--json"
+    assert "other settings" in cli(*command, "--model", "openai:another", status=2).err
+    [now] = cli(*command).lines
+    assert now["complete"] and [arm["n"] for arm in now["arms"].values()] == [6, 6, 6]
+    assert all("match 5:" in seen.prompt for seen in provider.asked("forecast"))
+    for name, arm in then["arms"].items():
+        assert holds(now["arms"][name]["by_period"]["2026-01-01"], arm["by_period"]["2026-01-01"])
+    cli("rescore", run, "--out", released / "rescored")

@@ -62,7 +62,7 @@ function answerCard(shown) {
       h("span.rail", bar(chances[one]), price != null && h("i.price", { style: `left:${100 * price}%`, title: `Market ${FORMATS.chance(price)}` })),
     );
   };
-  const ordered = question.exclusive ? [...question.outcomes].sort((a, b) => chances[b] - chances[a]) : question.outcomes;
+  const ordered = shown.any_may_happen ? question.outcomes : [...question.outcomes].sort((a, b) => chances[b] - chances[a]);
   const rest = ordered.slice(OUTCOMES_SHOWN);
   const price = own(question.market, label);
   const notes = [...forecast.notes, shown.late && "An outcome was already known when this forecast was made."];
@@ -74,17 +74,17 @@ function answerCard(shown) {
       ordered.slice(0, OUTCOMES_SHOWN).map(row),
       rest.length && fold("details", counted(rest.length, "more outcome"), () => rest.map(row)),
       price != null && h("p.hint", `A tick marks the market's price: ${FORMATS.chance(price)} for “${label}”.`),
-      !question.exclusive && scored.length > 1 && h("p.hint", "Any number of these may happen."),
+      shown.any_may_happen && scored.length > 1 && h("p.hint", "Any number of these may happen."),
       h("p", h(outcome ? "span.badge.filled" : "span.badge", resolved(shown))),
     ),
     h("div", h("h3", "Rationale"), rationale(shown, forecast.rationale), present(notes).map((note) => h("p.notice", note))),
   );
 }
 
-function resolved({ question, outcome, results }) {
+function resolved({ question, outcome, results, any_may_happen }) {
   const known = Object.keys(results).length;
   if (!known) return outcome ? "Void" : "Open";
-  return question.exclusive ? `Resolved: ${outcome}` : `${known} of ${question.outcomes.length} resolved`;
+  return any_may_happen ? `${known} of ${question.outcomes.length} resolved` : `Resolved: ${outcome}`;
 }
 
 function blendCard({ forecast, label }) {
@@ -96,7 +96,7 @@ function blendCard({ forecast, label }) {
   };
   if (!blend && !pooled) return null;
   const parts = blend?.ingredients ?? [{ name: "panel", probabilities: pooled, weight: 1 }];
-  const rows = parts.map((one) => row(INGREDIENTS[one.name], one.probabilities, one.weight, 9));
+  const rows = parts.map((one) => row(own(INGREDIENTS, one.name) ?? one.name, one.probabilities, one.weight, 9));
   const precedent = (one) => h("li", one.question, " ", h("small", `${one.outcome} · ${one.resolved_on.slice(0, 10)}`));
   return card(
     "How the answer was put together",

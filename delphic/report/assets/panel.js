@@ -54,7 +54,7 @@ function turnsCard(shown) {
   const agents = distinct(forecast.panel.map((turn) => turn.agent));
   const answer = (agent, round) => {
     const turn = turnOf(forecast, agent, round);
-    const receipt = forecast.receipts.find((one) => one.purpose === `agent ${agent}, round ${round}`);
+    const receipt = forecast.receipts.find((one) => one.agent === agent && one.round === round);
     return h(
       "div.turn",
       h("header", agentName(agent), turn ? h("b", FORMATS.chance(turn.probabilities[label])) : h("span.bad", "no answer")),
@@ -70,7 +70,7 @@ function turnsCard(shown) {
 }
 
 function handoffsCard({ forecast, label }) {
-  if (!forecast.sources.some((source) => source.agent)) return null;
+  if (!forecast.handoffs || !forecast.sources.some((source) => source.agent)) return null;
   const move = (agent, round) => {
     const [before, after] = [round, round + 1].map((one) => turnOf(forecast, agent, one)?.probabilities[label]);
     const path = before == null ? "" : `${FORMATS.chance(before)} → `;
