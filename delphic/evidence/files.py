@@ -1,10 +1,9 @@
 """Evidence from the user's files and folders."""
 
-import io
 import logging
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from delphic.domain import limits
 from delphic.domain.errors import InputError
 from delphic.domain.question import Document, with_unique_ids
 from delphic.evidence.html import read_html
+from delphic.evidence.loaders import load_pdf, load_word
 from delphic.sources.native import DOCUMENT, read_document
 from delphic.sources.rows import decode, read_bytes, read_rows
 
@@ -34,11 +34,11 @@ def load_evidence(paths: Sequence[Path]) -> list[Document]:
 def _documents(path: Path) -> Iterator[Document]:
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder.")
-    if not path.is_dir() and path.suffix.lower() not in _READERS:
-        raise InputError(f"{path}: this kind of file is not supported. Evidence can be {', '.join(_READERS)}.")
+    if not path.is_dir() and path.suffix.lower() not in _SUFFIXES:
+        raise InputError(f"{path}: this kind of file is not supported. Evidence can be {', '.join(_SUFFIXES)}.")
     found = False
     for file in _files_in(path) if path.is_dir() else [path]:
-        documents = _READERS[file.suffix.lower()](file)
+        documents = _read_records(file) if file.suffix.lower() in _RECORDS else _read_whole(file)
         if not documents and file != path:
             logging.getLogger(__name__).warning("%s has no text, and is left out of the evidence.", file)
         found = found or bool(documents)
@@ -49,51 +49,46 @@ def _documents(path: Path) -> Iterator[Document]:
 
 
 def _files_in(folder: Path) -> list[Path]:
+    """Word keeps a hidden `~$` file beside one that is open."""
     return sorted(
         file
         for file in folder.rglob("*")
-        if file.suffix.lower() in _READERS and file.is_file()
-        if not any(part.startswith(".") for part in file.relative_to(folder).parts)
+        if file.suffix.lower() in _SUFFIXES and file.is_file()
+        if not any(part.startswith((".", "~$")) for part in file.relative_to(folder).parts)
     )
 
 
 def _text_of(path: Path) -> str:
-    data = read_bytes(path, limits.MAX_EVIDENCE_FILE_BYTES)
-    try:
-        return decode(data)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    return decode(read_bytes(path, limits.MAX_EVIDENCE_FILE_BYTES))
 
 
 def _short_id(path: Path) -> str:
     return re.sub(r"[^\w.]+", "-", path.stem)[:60].strip("-")
 
 
-def _single(path: Path, fields: Mapping[str, Any]) -> list[Document]:
-    if not fields["text"].strip():
-        return []
+def _read_whole(path: Path) -> list[Document]:
     try:
-        return [Document.parse({**fields, "id": _short_id(path)})]
+        document = Document.parse(_LOADERS[path.suffix.lower()](path) | {"id": _short_id(path)})
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
+    return [document] if document.text else []
 
 
-def _read_text(path: Path) -> list[Document]:
+def _load_text(path: Path) -> dict[str, Any]:
     text, fields = _text_of(path), {}
-    if (header := _FRONT_MATTER.match(text)) and (fields := _front_matter(path, header[1], header[2])):
+    if (header := _FRONT_MATTER.match(text)) and (fields := _front_matter(header[1], header[2])):
         text = text[header.end() :]
     heading = re.match(r"\s*# +(.+)", text)
-    title = fields.get("title") or (heading and heading[1])
-    return _single(path, {"title": title, "text": text, "url": fields.get("url"), "published": fields.get("published")})
+    return {"title": heading and heading[1], **fields, "text": text}
 
 
-def _front_matter(path: Path, fence: str, source: str) -> dict[str, Any]:
+def _front_matter(fence: str, source: str) -> dict[str, Any]:
     import yaml
 
     if not re.search(r"^\w[\w -]*[:=]", source, re.MULTILINE):
         return {}  # Text between two rules.
     if len(source) > limits.MAX_FRONT_MATTER_CHARS:
-        raise InputError(f"{path}: the front matter is longer than {limits.MAX_FRONT_MATTER_CHARS:,} characters.")
+        raise InputError(f"the front matter is longer than {limits.MAX_FRONT_MATTER_CHARS:,} characters.")
     try:
         # BaseLoader leaves every value as text, so that one place reads dates.
         given = tomllib.loads(source) if fence == "+++" else yaml.load(source, yaml.BaseLoader)
@@ -103,33 +98,7 @@ def _front_matter(path: Path, fence: str, source: str) -> dict[str, Any]:
         plain = {name: "[...]" if isinstance(value, list | dict) else str(value) for name, value in given.items()}
         return DOCUMENT.read({name: value for name, value in plain.items() if value.lower() not in ("true", "false")})
     except (yaml.YAMLError, ValueError, RecursionError) as error:
-        raise InputError(f"{path}: the front matter cannot be read: {' '.join(str(error).split())[:200]}") from None
-
-
-def _read_page(path: Path) -> list[Document]:
-    html = _text_of(path)
-    try:
-        page = read_html(html)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    return [page.model_copy(update={"id": _short_id(path)})] if page.text else []
-
-
-def _read_pdf(path: Path) -> list[Document]:
-    from pypdf import PdfReader
-
-    data = read_bytes(path, limits.MAX_EVIDENCE_FILE_BYTES)
-    # Its warnings about faults that it repairs would be noise beside our one message.
-    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
-    try:
-        pdf = PdfReader(io.BytesIO(data))
-        if len(pdf.pages) > limits.MAX_PDF_PAGES:
-            raise ValueError(f"it has more than {limits.MAX_PDF_PAGES:,} pages")
-        text = "\n\n".join(page.extract_text() for page in pdf.pages)
-        title = str((pdf.metadata and pdf.metadata.title) or "")
-    except Exception as error:  # pypdf raises errors of every type on a damaged file.
-        raise InputError(f"{path}: cannot be read as a PDF: {str(error)[:200]}") from None
-    return _single(path, {"title": title, "text": text.encode(errors="replace").decode()})
+        raise InputError(f"the front matter cannot be read: {' '.join(str(error).split())[:200]}") from None
 
 
 def _read_records(path: Path) -> list[Document]:
@@ -142,9 +111,11 @@ def _read_records(path: Path) -> list[Document]:
     return [one.model_copy(update={"id": one.id or name}) for one, name in zip(documents, ids, strict=True)]
 
 
-_READERS: dict[str, Callable[[Path], list[Document]]] = (
-    dict.fromkeys((".txt", ".md", ".markdown", ".rst"), _read_text)
-    | dict.fromkeys((".html", ".htm"), _read_page)
-    | dict.fromkeys((".json", ".jsonl", ".ndjson"), _read_records)
-    | {".pdf": _read_pdf}
-)
+_LOADERS: dict[str, Callable[[Path], dict[str, Any]]] = {
+    **dict.fromkeys((".txt", ".md", ".markdown", ".rst"), _load_text),
+    **dict.fromkeys((".html", ".htm"), lambda path: dict(read_html(_text_of(path)))),
+    ".pdf": load_pdf,
+    ".docx": load_word,
+}
+_RECORDS = ".json", ".jsonl", ".ndjson"
+_SUFFIXES = *_LOADERS, *_RECORDS

@@ -11,7 +11,7 @@ from delphic.evidence.html import read_html
 from delphic.system.http import Deadline, Reply, UnreachableError, download, quotable
 
 if TYPE_CHECKING:
-    import httpx
+    import httpx2
 
 SECONDS = 10.0
 MAX_PAGE_BYTES = 5 * 2**20
@@ -36,21 +36,21 @@ def is_public(address: IPv4Address | IPv6Address) -> bool:
 
 
 def _follow(url: str, deadline: Deadline) -> Reply:
-    import httpx
+    import httpx2
 
     try:
-        target = httpx.URL(url)
+        target = httpx2.URL(url)
         for _ in range(MAX_REDIRECTS + 1):
             reply = _request(target, deadline)
             if reply.status not in (301, 302, 303, 307, 308) or "location" not in reply.headers:
                 return reply
             target = target.join(reply.headers["location"])
-    except (httpx.InvalidURL, ValueError, OverflowError, OSError) as error:
+    except (httpx2.InvalidURL, ValueError, OverflowError, OSError) as error:
         raise ServiceError(f"{deadline.name} could not be reached: {quotable(error)}.") from None
     raise ServiceError(f"{deadline.name} redirects more than {MAX_REDIRECTS} times.")
 
 
-def _request(url: "httpx.URL", deadline: Deadline) -> Reply:
+def _request(url: "httpx2.URL", deadline: Deadline) -> Reply:
     """Connect to the very address that was checked: a second lookup, ours or a proxy's, could give another."""
     if url.scheme not in ("http", "https") or not url.host:
         raise ServiceError(f"{deadline.name} was not fetched: only http and https pages are.")
@@ -84,16 +84,14 @@ def _read(url: str, reply: Reply, name: str) -> Document:
     header = Message()
     header["content-type"] = reply.headers.get("content-type", "text/html")
     kind, charset = header.get_content_type(), header.get_content_charset()
+    if kind not in (*_HTML_TYPES, "text/plain"):
+        raise ServiceError(f"{name} is not a web page: it is {quotable(kind)}.")
     try:
         text = reply.body.decode(charset or "utf-8", errors="replace")
     except (LookupError, ValueError):
         raise ServiceError(f"{name} is in an unknown encoding.") from None
-    if kind == "text/plain":
-        return Document(url=url, text=text)
-    if kind not in _HTML_TYPES:
-        raise ServiceError(f"{name} is not a web page: it is {quotable(kind)}.")
-    # Without a charset in the header, the page's own declaration decides.
     try:
-        return read_html(text if charset else reply.body, url)
+        # Without a charset in the header, a page's own declaration decides.
+        return read_html(text if charset else reply.body, url) if kind in _HTML_TYPES else Document(url=url, text=text)
     except InputError as error:
         raise ServiceError(f"{name}: {error}") from None

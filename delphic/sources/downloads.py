@@ -1,20 +1,18 @@
 """Downloads of the public benchmarks."""
 
-import os
 import re
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import monotonic
-from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
+
+import orjson
 
 from delphic.domain import limits
 from delphic.domain.errors import InputError, ServiceError, StorageError, suggestion
 from delphic.sources.files import KEY_COLUMNS
 from delphic.sources.rows import read_rows
-
-if TYPE_CHECKING:
-    import httpx
+from delphic.system.http import Service, address_of, quotable, reading
 
 DATASETS = {
     "forecastbench": "ForecastBench, by the Forecasting Research Institute; CC BY-SA 4.0.",
@@ -40,62 +38,53 @@ def fetch(name: str, folder: Path, *, base_url: str | None = None, timeout: floa
 
     `base_url`, or else DELPHIC_DATA_URL, names a mirror in place of Hugging Face or GitHub's API.
     """
-    import httpx
-
     if name not in DATASETS:
         raise InputError(f"There is no data set {name!r}. {suggestion(name, list(DATASETS))}")
     if name == "polygym":
         raise InputError(f"PolyGym is not for redistribution, so Delphic does not download it. {DATASETS[name]}")
-    base = (base_url or os.environ.get("DELPHIC_DATA_URL", "")).rstrip("/")
+    base = (base_url or address_of("data")).rstrip("/")
     try:
-        with httpx.Client(timeout=timeout, follow_redirects=True) as client:
-            if name == "forecastbench":
-                return _fetch_rounds(client, base or "https://api.github.com", Path(folder) / name)
-            repository, file = _ON_HUGGING_FACE[name]
-            if file.endswith(".parquet") and not find_spec("pyarrow"):
-                raise InputError("FutureX is published as Parquet, which needs one more package: pip install pyarrow")
-            url = f"{base or 'https://huggingface.co'}/datasets/{repository}/resolve/main/{file}"
-            return _download(client, url, Path(folder) / f"{name}{Path(file).suffix}")
-    except httpx.HTTPStatusError as error:
-        answer = f"{error.request.url.host} answered {error.response.status_code} {error.response.reason_phrase}"
-        raise ServiceError(f"Could not download {name}: {answer}.") from None
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise ServiceError(f"Could not download {name}: {error}. Check the network and try again.") from None
+        if name == "forecastbench":
+            return _fetch_rounds(base or "https://api.github.com", Path(folder) / name, timeout)
+        repository, file = _ON_HUGGING_FACE[name]
+        if file.endswith(".parquet") and not find_spec("pyarrow"):
+            raise InputError("FutureX is published as Parquet, which needs one more package: pip install pyarrow")
+        url = f"{base or 'https://huggingface.co'}/datasets/{repository}/resolve/main/{file}"
+        return _download(url, Path(folder) / f"{name}{Path(file).suffix}", timeout)
+    except ServiceError as error:
+        raise ServiceError(f"Could not download {name}: {error}") from None
     except OSError as error:
         raise StorageError(f"Could not write to {folder}: {error.strerror}.") from None
 
 
-def _fetch_rounds(client: "httpx.Client", base: str, folder: Path) -> Path:
+def _fetch_rounds(base: str, folder: Path, timeout: float) -> Path:
     for kind in ("question_sets", "resolution_sets"):
-        listing = client.get(f"{base}/{_FORECASTBENCH}/{kind}").raise_for_status()
-        try:
-            files = [file for file in listing.json() if _ROUND_FILE.fullmatch(file["name"])]
+        with reading(quotable(base)):
+            listing = orjson.loads(_get(f"{base}/{_FORECASTBENCH}/{kind}", timeout))
+            files = [file for file in listing if _ROUND_FILE.fullmatch(file["name"])]
             wanted = [(str(file["download_url"]), folder / kind / file["name"], file["size"]) for file in files]
-        except (ValueError, TypeError, KeyError):
-            wanted = []
         if not wanted:
-            raise ServiceError(f"Could not download forecastbench: {listing.url.host} lists no {kind}.")
+            raise ServiceError(f"{quotable(base)} lists no {kind}.")
         for url, target, size in wanted:
             # Resolutions change every night. A question set does not.
             if kind == "resolution_sets" or not target.exists() or target.stat().st_size != size:
-                _download(client, url, target)
+                _download(url, target, timeout)
     return folder
 
 
-def _download(client: "httpx.Client", url: str, target: Path) -> Path:
+def _get(url: str, timeout: float) -> bytes:
+    host = Service(urlsplit(url).hostname or url, "", seconds=_SECONDS_A_FILE)
+    return host.send("GET", url, follow_redirects=True, timeout=timeout, max_bytes=limits.MAX_FILE_BYTES).body
+
+
+def _download(url: str, target: Path, timeout: float) -> Path:
     """The target is replaced only by a whole, readable file."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    deadline = monotonic() + _SECONDS_A_FILE
     with TemporaryDirectory(prefix=".download-", dir=target.parent) as scratch:
         partial = Path(scratch) / target.name
-        with client.stream("GET", url) as reply, partial.open("wb") as file:
-            for block in reply.raise_for_status().iter_bytes():
-                file.write(block)
-                if file.tell() > limits.MAX_FILE_BYTES or monotonic() > deadline:
-                    bounds = f"{limits.MAX_FILE_BYTES // 2**20} MB or {_SECONDS_A_FILE // 60} minutes"
-                    raise ServiceError(f"The download of {target.name} passed the limit of {bounds}.")
+        size = partial.write_bytes(_get(url, timeout))
         try:
-            read_rows(partial, KEY_COLUMNS, allow_empty=bool(partial.stat().st_size))
+            read_rows(partial, KEY_COLUMNS, allow_empty=bool(size))
         except InputError as error:
             cause = str(error).removeprefix(f"{partial}: ")
             raise ServiceError(f"What arrived is not {target.name}: {cause}") from None

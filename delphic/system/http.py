@@ -1,11 +1,9 @@
 """The one HTTP layer: limits of time and size, bounded retries, and errors that hold no key."""
 
 import os
-import random
 import re
 import threading
 import time
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, wait
 from contextlib import contextmanager
@@ -22,14 +20,13 @@ from delphic.domain.utc import now, start_of
 if TYPE_CHECKING:
     import ssl
 
-    import httpx
+    import httpx2
 
 Value = TypeVar("Value")
 Record = dict[str, Any]
 
 MAX_REPLY_BYTES = 64 * 2**20
 MAX_ATTEMPTS = 5
-FIRST_PAUSE_SECONDS = 0.5
 # What reading JSON of an unforeseen shape raises.
 SHAPE_ERRORS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError)
 
@@ -91,7 +88,7 @@ class Service:
 
     def __init__(self, name: str, url: str, headers: Mapping[str, str] | None = None, seconds: float = 30) -> None:
         self.name = name
-        self.url = (os.environ.get(f"DELPHIC_{name.upper()}_URL") or url).strip().rstrip("/")
+        self.url = address_of(name, url)
         self.headers = dict(headers or {})
         self.deadline = Deadline(name, seconds)
 
@@ -110,16 +107,24 @@ class Service:
 
     def persist(self, attempt: Callable[[], Reply], repeatable: bool = True) -> Reply:
         """A 429 means that nothing was done, so it is always tried again. A 5xx is only if repeating is harmless."""
-        tries = 0
-        while (reply := self.deadline.run(attempt)).status >= 300:
+        import tenacity
+
+        def is_passing(reply: Reply) -> bool:
             # Brave reports a spent month as 429 too, and waiting does not cure that.
-            passing = b"QUOTA_LIMITED" not in reply.body if reply.status == 429 else repeatable and reply.status >= 500
-            asked = retry_after(reply.headers)
-            pause = FIRST_PAUSE_SECONDS * 2**tries * random.uniform(1, 1.5) if asked is None else asked
-            tries += 1
-            if not passing or tries == MAX_ATTEMPTS or pause >= self.deadline.left():
-                raise self._refusal(reply, asked)
-            time.sleep(pause)
+            return b"QUOTA_LIMITED" not in reply.body if reply.status == 429 else repeatable and reply.status >= 500
+
+        def pause(state: Any) -> float:
+            asked = retry_after(state.outcome.result().headers)
+            return tenacity.wait_exponential_jitter(0.5, jitter=0.25)(state) if asked is None else asked
+
+        reply = tenacity.Retrying(
+            retry=tenacity.retry_if_result(is_passing),
+            wait=pause,
+            stop=tenacity.stop_after_attempt(MAX_ATTEMPTS) | tenacity.stop_before_delay(self.deadline.left()),
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )(self.deadline.run, attempt)
+        if reply.status >= 300:
+            raise self._refusal(reply, retry_after(reply.headers))
         return reply
 
     def _refusal(self, reply: Reply, asked: float | None) -> StatusError:
@@ -134,9 +139,13 @@ class Service:
         return StatusError(f"{message.rstrip('.')}.{advice}", reply.status)
 
 
+def address_of(service: str, usual: str = "") -> str:
+    return (os.environ.get(f"DELPHIC_{service.upper()}_URL") or usual).strip().rstrip("/")
+
+
 def download(
     method: str,
-    url: "str | httpx.URL",
+    url: "str | httpx2.URL",
     deadline: Deadline,
     *,
     headers: Mapping[str, str],
@@ -144,42 +153,33 @@ def download(
     use_proxy: bool = True,
     **options: Any,
 ) -> Reply:
-    """One request, on a connection of its own. Redirects are not followed: they would carry a key to another host."""
-    import httpx
+    """One request, on a connection of its own. Unless asked, it follows no redirect, which could carry off a key."""
+    import httpx2
 
-    headers = {"User-Agent": "Delphic", "Accept-Encoding": "gzip", **headers}
-    # The last two come from a proxy setting that httpx cannot use.
-    unsent = httpx.ConnectError, httpx.ProxyError, httpx.UnsupportedProtocol, httpx.InvalidURL, ValueError, ImportError
+    unsent = httpx2.ConnectError, httpx2.ProxyError, httpx2.UnsupportedProtocol, httpx2.InvalidURL
+    body = bytearray()
     try:
         with (
-            httpx.Client(verify=_certificates(), trust_env=use_proxy, timeout=deadline.left() + 1) as client,
-            client.stream(method, url, headers=headers, **options) as response,
+            httpx2.Client(verify=_certificates(), trust_env=use_proxy, timeout=deadline.left() + 1) as client,
+            client.stream(method, url, headers={"User-Agent": "Delphic", **headers}, **options) as response,
         ):
-            return Reply(response.status_code, response.headers, _body(response, deadline, max_bytes))
-    except unsent as error:
+            for chunk in response.iter_bytes():
+                deadline.left()
+                body += chunk
+                if len(body) > max_bytes:
+                    raise ServiceError(f"{deadline.name} sent more than {max_bytes / 2**20:g} MiB.")
+    except (*unsent, ValueError, ImportError) as error:  # The last two come from an unusable proxy setting.
         raise UnreachableError(f"{deadline.name} could not be reached: {quotable(error)}.") from None
-    except (httpx.HTTPError, zlib.error) as error:
+    except httpx2.HTTPError as error:
         raise ServiceError(f"{deadline.name} sent no complete reply: {quotable(error)}.") from None
-
-
-def _body(response: "httpx.Response", deadline: Deadline, max_bytes: int) -> bytes:
-    # httpx would inflate each chunk whole, however large it grows.
-    encoding = response.headers.get("content-encoding", "").lower()
-    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32) if encoding not in ("", "identity") else None
-    body = bytearray()
-    for chunk in response.iter_raw():
-        deadline.left()
-        body += inflater.decompress(chunk, max_bytes + 1 - len(body)) if inflater else chunk
-        if max(len(body), response.num_bytes_downloaded) > max_bytes:
-            raise ServiceError(f"{deadline.name} sent more than {max_bytes / 2**20:g} MiB.")
-    return bytes(body)
+    return Reply(response.status_code, response.headers, bytes(body))
 
 
 @cache
 def _certificates() -> "ssl.SSLContext":
-    import httpx
+    import httpx2
 
-    return httpx.create_ssl_context()
+    return httpx2.create_ssl_context()
 
 
 def _given(fields: Mapping[str, Any]) -> Record:

@@ -1,7 +1,12 @@
+import subprocess
+import sys
+from zipfile import ZipFile
+
 import pytest
 from pypdf import PdfWriter
 from pypdf.generic import ContentStream, DictionaryObject, NameObject
 
+from delphic.domain import limits
 from delphic.domain.errors import InputError
 from delphic.domain.utc import end_of
 from delphic.evidence.files import load_evidence
@@ -23,6 +28,12 @@ def save_pdf(path, text):
     pdf.write(path)
 
 
+def save_word(path, text):
+    space = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
+    with ZipFile(path, "w", compression=8) as archive:
+        archive.writestr("word/document.xml", f'<document xmlns="{space}"><p><r><t>{text}</t></r></p></document>')
+
+
 def test_a_folder_of_every_kind(tmp_path):
     (tmp_path / ".git").mkdir()
     files = {
@@ -32,12 +43,14 @@ def test_a_folder_of_every_kind(tmp_path):
         "d.jsonl": '{"text": "One", "published_at": "2026-03-01"}\n{"id": "mine", "content": "Two"}',
         "e.md": "+++\ndate = 2026-03-02\n+++\nToml",
         ".git/hidden.txt": "No",
+        "~$g.docx": "Word's lock",
         "empty.txt": "",
         "picture.png": "No",
     }
     for name, text in files.items():
         (tmp_path / name).write_text(text, encoding="utf-8")
     save_pdf(tmp_path / "f.pdf", "Printed")
+    save_word(tmp_path / "g.docx", "Typed in Zürich")
     documents = load_evidence([tmp_path])
     assert [(document.id, document.text, document.published) for document in documents] == [
         ("a-note", "Café ≥ 5 ℃", None),
@@ -47,6 +60,7 @@ def test_a_folder_of_every_kind(tmp_path):
         ("mine", "Two", None),
         ("e", "Toml", end_of("2026-03-02")),
         ("f", "Printed", None),
+        ("g", "Typed in Zürich", None),
     ]
     assert [document.title for document in documents[1:3]] == ["Head", "Vote"]
 
@@ -54,7 +68,8 @@ def test_a_folder_of_every_kind(tmp_path):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("a.docx", "x", "not supported"),
+        ("a.doc", "x", "not supported"),
+        ("a.docx", "x", "cannot be read as a Word file"),
         ("a.pdf", "%PDF-1.4 cut off", "cannot be read as a PDF"),
         ("a.txt", " \n", "no text"),
         ("a.html", "<html><body></body></html>", "no text"),
@@ -82,3 +97,23 @@ def test_a_bad_file_is_refused_by_name(tmp_path, name, text, cause):
 def test_only_a_declared_date_dates_a_page(head, published):
     document = read_html(PAGE.format(head).encode(), "https://example.org/a")
     assert (document.published, document.url) == (published, "https://example.org/a")
+
+
+def test_the_limits_of_pdf_and_word_files(tmp_path, monkeypatch):
+    save_pdf(tmp_path / "a.pdf", "Printed")
+    save_word(tmp_path / "a.docx", "x" * 20_000)
+    monkeypatch.setattr(limits, "MAX_PDF_PAGES", 0)
+    monkeypatch.setattr(limits, "MAX_EVIDENCE_FILE_BYTES", 10_000)
+    for name, cause in ("a.pdf", "more than 0 pages"), ("a.docx", "unpacks to more than"):
+        with pytest.raises(InputError, match=cause):
+            load_evidence([tmp_path / name])
+
+
+def test_the_loaders_come_late_and_warn_of_nothing(tmp_path):
+    save_word(tmp_path / "a.docx", "Typed")
+    code = (
+        "import sys; from delphic.evidence.files import load_evidence; "
+        "assert 'langchain_community' not in sys.modules; print(load_evidence([sys.argv[1]])[0].text)"
+    )
+    ran = subprocess.run([sys.executable, "-Wd", "-c", code, tmp_path], capture_output=True, text=True)
+    assert (ran.stdout, ran.stderr) == ("Typed\n", "")

@@ -222,10 +222,11 @@ def test_a_failed_download_leaves_the_earlier_file(tmp_path, mirror, monkeypatch
     with pytest.raises(ServiceError, match="What arrived is not"):
         download()
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 10)
-    with pytest.raises(ServiceError, match="passed the limit"):
+    with pytest.raises(ServiceError, match="sent more than"):
         download()
     served.unlink()
-    with pytest.raises(ServiceError, match="answered 404"):
+    monkeypatch.setattr(limits, "MAX_FILE_BYTES", 10_000)
+    with pytest.raises(ServiceError, match="answered HTTP 404"):
         download()
     monkeypatch.undo()
     assert list(path.parent.iterdir()) == [path] and len(read_questions(path).cases) == 1

@@ -14,6 +14,7 @@ from delphic.domain.utc import end_of, now, start_of
 from delphic.sources.files import cases_from_rows, read_questions
 from delphic.sources.outcomes import read_outcomes
 from delphic.sources.panels import read_panels
+from delphic.sources.rows import decode
 
 CLEAN = """id,question,outcomes,as_of,market,current_value,outcome,resolved_on
 007,Will the café reopen?,,2026-03-02,0.62,1234.5,true,2026-04-14
@@ -250,3 +251,14 @@ def test_json_lines_read_alike_across_blocks(tmp_path, monkeypatch, encoding):
     dataset = read_questions(tmp_path / "q.jsonl")
     assert [case.question.question for case in dataset.cases] == asked
     assert [problem.partition(":")[0] for problem in dataset.problems] == ["line 11"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+@pytest.mark.parametrize("text", ["", "£5", "™", "½ ½", "Ñ Ñ —", "“x” €"])
+def test_even_the_shortest_text_is_decoded_exactly(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+def test_another_code_page_is_refused():
+    with pytest.raises(InputError, match="unknown encoding"):
+        decode("question\n明日、東京で雨が降りますか。".encode("shift_jis"))

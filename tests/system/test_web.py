@@ -120,4 +120,4 @@ def test_no_client_is_imported_before_it_is_used():
         "import sys, delphic.evidence.providers, delphic.evidence.pages, delphic.sources.markets; print(*sys.modules)"
     )
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"httpx", "ddgs", "trafilatura", "langchain_core"} & set(modules)
+    assert not {"httpx2", "ddgs", "trafilatura", "langchain_core"} & set(modules)
