@@ -1,7 +1,7 @@
 """The one call layer: reuse, budget, rate limit, timeout, retries, validation and the record."""
 
 import asyncio
-import random
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,62 +11,62 @@ from uuid import uuid4
 
 import orjson
 from langchain_core.messages import AIMessage
+from pydantic import BaseModel
+from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_exponential, wait_random_exponential
 
 from delphic.domain.errors import AccessError, DelphicError, ModelError
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.forecast import Receipt, total_usage
 from delphic.domain.settings import Settings
-from delphic.ledger import Call, Ledger
+from delphic.ledger import Call
 from delphic.models.faults import Fault, interpret
 from delphic.models.limiter import Limiter
-from delphic.models.money import Budget, Price, price_of, required_price
-from delphic.models.providers import Endpoint
-from delphic.models.schema import InvalidReplyError, Schema, read_reply
+from delphic.models.metering import unmetered
+from delphic.models.money import Account, Price, most_input_tokens
+from delphic.models.providers import client_of, send
+from delphic.models.replies import InvalidReplyError, ReplyFormat, Schema
+from delphic.models.specs import ModelSpec
 
 _TRIES_FOR_A_VALID_REPLY = 2
 _TRIES_AFTER_PASSING_FAULTS = 5
 _FIRST_BACKOFF, _LONGEST_BACKOFF, _LONGEST_ASKED_WAIT = 0.5, 8.0, 900.0
-_FRAMING_TOKENS = 200
+_AFTER_A_FAULT = retry_if_result(lambda outcome: isinstance(outcome, Fault))
 
 
 @dataclass(frozen=True)
 class Request:
-    """`sample` keeps repeated samples of one prompt distinct. `read` may raise `InvalidReplyError`."""
+    """With a pydantic model for `schema` the reply is an instance of it, and with a JSON schema it is a dict.
+
+    `sample` keeps repeated samples of one prompt distinct. `read` may raise `InvalidReplyError` to ask again.
+    """
 
     system: str
     prompt: str
-    schema: Schema
+    schema: type[BaseModel] | Schema
     sample: object = None
     read: Callable[[Any], Any] = lambda reply: reply
     label: str = ""
 
 
-@dataclass(frozen=True)
-class Account:
-    """Who pays. Within one `run`, a request that was answered before is not sent again."""
-
-    ledger: Ledger
-    arm: str
-    run: str | None
-    resuming: bool
-    budget: Budget | None
-
-
-async def ask(
-    request: Request, endpoint: Endpoint, settings: Settings, account: Account, receipts: list[Receipt]
-) -> Any:
+async def ask(request: Request, model: ModelSpec, settings: Settings, account: Account, receipts: list[Receipt]) -> Any:
     """The model's reply as `request.read` gives it. Its receipt joins `receipts`, also when it fails."""
-    key = uuid4().hex
+    key, wanted = uuid4().hex, ReplyFormat.of(request.schema)
     if account.run:
-        content = request.system, request.prompt, request.schema, request.sample
-        key = fingerprint(account.run, endpoint.spec, settings.seed, *content)
+        content = request.system, request.prompt, wanted.schema, request.sample
+        key = fingerprint(account.run, model.fingerprint, settings.seed, *content)
         if account.resuming and (earlier := await account.ledger.call(key)):
-            receipts.append(earlier.receipt)
-            return request.read(read_reply(earlier.replies[-1], request.schema))
+            try:
+                answer = request.read(wanted.read(earlier.replies[-1]))
+            except InvalidReplyError:
+                key = uuid4().hex  # It was kept for a reader that asked less.
+            else:
+                receipts.append(earlier.receipt)
+                return answer
 
-    exchange = _Exchange(request, endpoint, settings, account)
+    exchange = _Exchange(request, wanted, model, settings, account)
     try:
-        answer = await exchange.valid_answer()
+        with unmetered():
+            answer = await exchange.valid_answer()
     except DelphicError as error:
         if exchange.replies or isinstance(error, ModelError):
             # Under a key of its own, so that a rerun asks again.
@@ -80,45 +80,63 @@ async def ask(
 
 
 @cache
-def _limiter(provider: str, ceiling: int) -> Limiter:
+def _limiter(provider: str, address: str | None, ceiling: int) -> Limiter:
     return Limiter(1 if provider == "local" else ceiling)
 
 
+os.register_at_fork(after_in_child=_limiter.cache_clear)
 _prices: dict[tuple[str, float | None, float | None], Price | None] = {}
 
 
-async def _price(spec: str, settings: Settings) -> Price | None:
-    key = spec, settings.input_price, settings.output_price
+async def _price(model: ModelSpec, settings: Settings) -> Price | None:
+    key = model.label, settings.input_price, settings.output_price
     if key not in _prices:
-        _prices[key] = await asyncio.to_thread(price_of, spec, settings)
+        _prices[key] = await asyncio.to_thread(model.price, settings)
     return _prices[key]
+
+
+def _fault_in(state: RetryCallState) -> Fault:
+    assert state.outcome
+    fault: Fault = state.outcome.result()
+    return fault
+
+
+def _pause(state: RetryCallState) -> float:
+    if (asked := _fault_in(state).wait) is not None:
+        return min(asked, _LONGEST_ASKED_WAIT) + 0.02
+    half = wait_exponential(_FIRST_BACKOFF / 2, _LONGEST_BACKOFF / 2)
+    return half(state) + wait_random_exponential(_FIRST_BACKOFF / 2, _LONGEST_BACKOFF / 2)(state)
 
 
 class _Exchange:
     """One request, through all its tries."""
 
-    def __init__(self, request: Request, endpoint: Endpoint, settings: Settings, account: Account) -> None:
-        self._request, self._endpoint, self._settings, self._account = request, endpoint, settings, account
-        self._limiter = _limiter(endpoint.provider, settings.max_requests)
+    def __init__(
+        self, request: Request, wanted: ReplyFormat, model: ModelSpec, settings: Settings, account: Account
+    ) -> None:
+        self._request, self._wanted, self._model = request, wanted, model
+        self._settings, self._account = settings, account
+        self._limiter = _limiter(model.provider, model.address, settings.max_requests)
         self._reserved: float | None = None
         self._owed = 0.0
         self.replies: list[str] = []
-        purpose, model = request.label or request.schema["title"], endpoint.spec.partition(":")[2]
-        self._receipt = Receipt(**total_usage([]), key="", purpose=purpose, model=model)
+        purpose = request.label or wanted.schema["title"]
+        self._receipt = Receipt(**total_usage([]), key="", purpose=purpose, model=model.name)
 
     async def valid_answer(self) -> Any:
         # A long list of outcomes needs room in proportion, and the schema grows with it.
-        prompt, room = self._request.prompt, self._settings.max_tokens + len(orjson.dumps(self._request.schema)) // 4
+        room = self._model.max_tokens or self._settings.max_tokens + len(orjson.dumps(self._wanted.schema)) // 4
+        prompt = self._request.prompt
         for _ in range(_TRIES_FOR_A_VALID_REPLY):
             message = await self._send_patiently(prompt, room)
             try:
-                return self._request.read(read_reply(message.text, self._request.schema))
+                return self._request.read(self._wanted.read(message.text))
             except InvalidReplyError as error:
                 problem = str(error)
             if message.response_metadata.get("finish_reason") in ("length", "MAX_TOKENS"):
-                problem, room = "the reply was cut off at the setting max_tokens", 2 * room
+                problem, room = "the reply was cut off at the setting max_tokens", self._model.max_tokens or 2 * room
             prompt = f"{self._request.prompt}\n\nAn earlier try could not be used: {problem}. Answer again."
-        raise ModelError(f"{self._endpoint.spec} gave no usable reply in {_TRIES_FOR_A_VALID_REPLY} tries: {problem}")
+        raise ModelError(f"{self._model.label} gave no usable reply in {_TRIES_FOR_A_VALID_REPLY} tries: {problem}")
 
     async def record(self, key: str, error: str | None = None) -> Receipt:
         self._receipt["key"] = key
@@ -134,35 +152,38 @@ class _Exchange:
             self._reserved = None
 
     async def _send_patiently(self, prompt: str, room: int) -> AIMessage:
-        began, tries, passing_faults = time.monotonic(), 0, 0
-        while True:
-            outcome = await self._send(prompt, room)
-            if isinstance(outcome, AIMessage):
-                return outcome
+        began, faults = time.monotonic(), []
+
+        def give_up_if_hopeless(state: RetryCallState) -> None:
             self.settle()
-            tries += 1
-            passing_faults += outcome.kind in ("passing", "network")
-            stalled = time.monotonic() - max(began, self._limiter.last_accepted) > self._settings.patience
-            if outcome.kind == "access":
-                raise AccessError(f"Cannot use {self._endpoint.spec}: {outcome.message}")
-            if outcome.kind == "rate" and ((stalled and tries > 2) or (outcome.wait or 0) > _LONGEST_ASKED_WAIT):
-                raise AccessError(f"{self._endpoint.spec} accepts no request; try later: {outcome.message}")
-            exhausted = passing_faults == _TRIES_AFTER_PASSING_FAULTS
-            if exhausted and outcome.kind == "network" and self._limiter.last_accepted < began:
-                raise AccessError(f"{self._endpoint.spec} cannot be reached; check the network: {outcome.message}")
-            if exhausted or outcome.kind == "final":
-                raise ModelError(f"{self._endpoint.spec}: {outcome.message}")
-            backoff = min(_FIRST_BACKOFF * 2 ** min(tries - 1, 10), _LONGEST_BACKOFF) * random.uniform(0.5, 1)
-            await asyncio.sleep(backoff if outcome.wait is None else min(outcome.wait, _LONGEST_ASKED_WAIT) + 0.02)
+            faults.append(_fault_in(state))
+            if error := self._hopeless(faults, began):
+                raise error
+
+        retrying = AsyncRetrying(retry=_AFTER_A_FAULT, after=give_up_if_hopeless, wait=_pause)
+        message: AIMessage = await retrying(self._send, prompt, room)
+        return message
+
+    def _hopeless(self, faults: list[Fault], began: float) -> DelphicError | None:
+        last, model, accepted = faults[-1], self._model.label, self._limiter.last_accepted
+        stalled = len(faults) > 2 and time.monotonic() - max(began, accepted) > self._settings.patience
+        exhausted = sum(fault.kind in ("passing", "network") for fault in faults) == _TRIES_AFTER_PASSING_FAULTS
+        if last.kind == "access":
+            return AccessError(f"Cannot use {model}: {last.message}")
+        if last.kind == "rate" and (stalled or (last.wait or 0) > _LONGEST_ASKED_WAIT):
+            return AccessError(f"{model} accepts no request; try later: {last.message}")
+        if exhausted and last.kind == "network" and accepted < began:
+            return AccessError(f"{model} cannot be reached; check the network: {last.message}")
+        return ModelError(f"{model}: {last.message}") if exhausted or last.kind == "final" else None
 
     async def _send(self, prompt: str, room: int) -> AIMessage | Fault:
-        request = self._request
+        client = await client_of(self._model)
         self.settle()
         async with self._limiter:
             await self._reserve(prompt, room)
             try:
-                async with asyncio.timeout(None if self._endpoint.provider == "local" else self._settings.timeout):
-                    message = await self._endpoint.send(request.system, prompt, request.schema, room)
+                async with asyncio.timeout(None if self._model.provider == "local" else self._settings.timeout):
+                    message = await send(self._model, client, self._request.system, prompt, self._wanted.schema, room)
             except DelphicError:
                 raise
             except Exception as error:
@@ -178,10 +199,9 @@ class _Exchange:
 
     async def _reserve(self, prompt: str, room: int) -> None:
         if budget := self._account.budget:
-            price = await _price(self._endpoint.spec, self._settings)
-            # No tokeniser makes more than a token of a byte.
-            sent = len(orjson.dumps([self._request.system, prompt, self._request.schema])) + _FRAMING_TOKENS
-            most = (price or required_price(self._endpoint.spec, self._settings)).of(sent, room)
+            price = await _price(self._model, self._settings)
+            sent = most_input_tokens(self._request.system, prompt, self._wanted.schema)
+            most = (price or self._model.required_price(self._settings)).of(sent, room)
             await budget.reserve(most)
             self._reserved = self._owed = most
 
@@ -191,8 +211,8 @@ class _Exchange:
         receipt["calls"] += 1
         # A provider may serve another model under the name that we asked for.
         receipt["model"] = message.response_metadata.get("model_name") or receipt["model"]
-        price = await _price(f"{self._endpoint.provider}:{receipt['model']}", self._settings)
-        price = price or await _price(self._endpoint.spec, self._settings)
+        price = await _price(ModelSpec(self._model.provider, receipt["model"]), self._settings)
+        price = price or await _price(self._model, self._settings)
         if usage:
             receipt["input_tokens"] += usage["input_tokens"]
             receipt["output_tokens"] += usage["output_tokens"]

@@ -12,7 +12,7 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from delphic.domain.errors import AccessError
-from delphic.models.schema import GENERAL
+from delphic.models.replies import GENERAL
 
 _ROLES = {"system": "system", "human": "user", "ai": "assistant"}
 _FILES = ["*.json", "*.safetensors", "*.jinja"]

@@ -34,7 +34,7 @@ def interpret(error: Exception) -> Fault:
     codes = [getattr(one, name, None) for one in chain for name in ("status_code", "code", "type")]
     text = " ".join(map(str, [*chain, *codes]))
     status = next((code for code in codes if isinstance(code, int)), None)
-    message = _KEY_SHAPED.sub("***", quotable(error))
+    message = without_keys(quotable(error))
 
     if status == 402 or _EMPTY_QUOTA.search(text):
         return Fault("access", f"the quota is used up; check your plan and billing ({message})")
@@ -53,6 +53,10 @@ def interpret(error: Exception) -> Fault:
     garbled = isinstance(error, GarbledReplyError | json.JSONDecodeError)
     passing = status >= 500 or status in (408, 409) if status else garbled or getattr(error, "is_retryable", False)
     return Fault("passing" if passing else "final", message, _asked_wait(chain, text))
+
+
+def without_keys(text: str) -> str:
+    return _KEY_SHAPED.sub("***", text)
 
 
 def _asked_wait(chain: list[BaseException], text: str) -> float | None:

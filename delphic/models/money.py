@@ -3,13 +3,19 @@
 import asyncio
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import orjson
 
 from delphic.domain.errors import BudgetError, InputError
 from delphic.domain.settings import Settings
-from delphic.models.specs import is_embedded
+
+if TYPE_CHECKING:
+    from delphic.ledger import Ledger
 
 # Below every provider's long-context tier, and large enough to read a rate without rounding.
 _SAMPLE_TOKENS = 100_000
+_FRAMING_TOKENS = 200
 
 
 @dataclass(frozen=True)
@@ -24,28 +30,28 @@ class Price:
 
 
 def price_of(spec: str, settings: Settings) -> Price | None:
-    """The first look-up reads the price table, and blocks."""
-    if is_embedded(spec):
-        return Price(0, 0)
-    if settings.input_price is not None and settings.output_price is not None:
-        return Price(settings.input_price, settings.output_price)
-    return _listed_price(spec)
+    from delphic.models.specs import ModelSpec
+
+    return ModelSpec(spec.partition(":")[0], spec.partition(":")[2]).price(settings)
 
 
 def required_price(spec: str, settings: Settings) -> Price:
-    if price := price_of(spec, settings):
-        return price
-    raise InputError(
-        f"A budget needs a price, and that of {spec} is unknown. "
-        "Give it in USD a million tokens: --set input_price=0.25 --set output_price=2"
-    )
+    from delphic.models.specs import ModelSpec
+
+    return ModelSpec(spec.partition(":")[0], spec.partition(":")[2]).required_price(settings)
+
+
+def most_input_tokens(*sent: object) -> int:
+    """No tokeniser makes more than a token of a byte."""
+    return len(orjson.dumps(sent, default=str)) + _FRAMING_TOKENS
 
 
 @lru_cache(maxsize=256)
-def _listed_price(spec: str) -> Price | None:
+def listed_price(model_name: str) -> Price | None:
+    """The first look-up reads the price table, and blocks."""
     from genai_prices import Usage, calc_price
 
-    name = spec.partition(":")[2].rpartition("/")[2]
+    name = model_name.rpartition("/")[2]
     try:
         read = calc_price(Usage(input_tokens=_SAMPLE_TOKENS), name).total_price
         written = calc_price(Usage(output_tokens=_SAMPLE_TOKENS), name).total_price
@@ -66,17 +72,35 @@ class Budget:
         self._settled = asyncio.Event()
 
     async def reserve(self, most: float) -> None:
-        while self.spent + sum(self._reserved) + most > self.usd:
-            if not self._reserved:
-                raise BudgetError(
-                    f"The budget of ${self.usd:g} has run out: ${self.spent:.4f} is spent, and the next call could "
-                    f"cost ${most:.4f}. Finished work is kept; run the same command again to go on."
-                )
+        """Waits for calls under way, which may leave enough."""
+        while self._reserved and not self._covers(most):
             self._settled.clear()
             await self._settled.wait()
+        self.reserve_now(most)
+
+    def reserve_now(self, most: float) -> None:
+        if not self._covers(most):
+            raise BudgetError(
+                f"The budget of ${self.usd:g} has run out: ${self.spent:.4f} is spent, and the next call could "
+                f"cost ${most:.4f}. Finished work is kept; run the same command again to go on."
+            )
         self._reserved.append(most)
 
     def settle(self, reserved: float, cost: float) -> None:
         self._reserved.remove(reserved)
         self.spent += cost
         self._settled.set()
+
+    def _covers(self, most: float) -> bool:
+        return self.spent + sum(self._reserved) + most <= self.usd
+
+
+@dataclass(frozen=True)
+class Account:
+    """Who pays. Within one `run`, a request that was answered before is not sent again."""
+
+    ledger: "Ledger"
+    arm: str
+    run: str | None
+    resuming: bool
+    budget: Budget | None

@@ -1,5 +1,5 @@
-"""Prompt templates with strict variables, and the schemas of the replies."""
+"""Prompt templates with strict variables, and the models of the replies."""
 
-from delphic.prompts.rendering import render
+from delphic.prompts.rendering import Prompts
 
-__all__ = ["render"]
+__all__ = ["Prompts"]

@@ -1,30 +1,74 @@
-"""Filling templates so that users' text stays text."""
+"""Filling templates, ours or a user's, so that users' text stays text."""
 
 import re
-from functools import cache
+from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
-from jinja2 import DictLoader, Environment, StrictUndefined
+from jinja2 import DictLoader, Environment, StrictUndefined, TemplateError, TemplateSyntaxError
+
+from delphic.domain.errors import InputError, suggestion
+from delphic.domain.fingerprint import fingerprint
+from delphic.models.profiles import PROFILES, Profile
+
+_FOLDER = Path(__file__).parent / "templates"
+_DIVIDER = re.compile(r"^=====[ \t]*\r?$", re.MULTILINE)
+# Stands for the divider while a template is filled, so that no variable can hold one.
+_MARK = uuid4().hex
+
+
+def _read(folder: Path, pattern: str = "*.jinja") -> dict[str, str]:
+    files = [path for path in sorted(folder.glob(pattern)) if path.is_file() and not path.name.startswith(".")]
+    return {path.stem: path.read_text("utf-8-sig") for path in files}
+
 
 # Read now, because the event loop may not touch the disk.
-_SOURCES = {path.stem: path.read_text("utf-8") for path in (Path(__file__).parent / "templates").glob("*.jinja")}
-_TAGS = {tag for source in _SOURCES.values() for tag in re.findall(r"</(\w+)>", source)}
-# Our own delimiters, and the control tokens of chat templates.
-_DELIMITER = re.compile(rf"<(?=\s*/?\s*(?:{'|'.join(sorted(_TAGS))})\b|\|)", re.IGNORECASE)
-_DIVIDER = "\n=====\n"
+_USUAL = _read(_FOLDER)
+_STOCK = {name: _USUAL | _read(_FOLDER / name) for name in PROFILES}
 
 
-def _as_text(value: Any) -> Any:
-    return _DELIMITER.sub("&lt;", value) if isinstance(value, str) and "<" in value else value
+class Prompts:
+    """The stock templates of each profile, with a user's own in place of those of the same name."""
+
+    def __init__(self, own: "str | PathLike[str] | Mapping[str, str] | None" = None) -> None:
+        self.own = {} if own is None else _own_templates(own)
+        self._environments: dict[str, Environment] = {}
+
+    def fingerprint(self, *names: str) -> str | None:
+        """Of the user's own templates, or only of those named and the parts that they may include. None if stock."""
+        own = {name: source for name, source in self.own.items() if not names or name in names or name[0] == "_"}
+        return fingerprint(own, length=16) if own else None
+
+    def render(self, name: str, profile: Profile, variables: Mapping[str, Any]) -> tuple[str, str]:
+        """The system message and the prompt. A template without a divider is all prompt."""
+        if profile.name not in self._environments:
+            self._environments[profile.name] = _environment(_STOCK[profile.name], self.own)
+        try:
+            filled = self._environments[profile.name].get_template(name).render(variables)
+        except (TemplateError, TypeError, RecursionError) as error:
+            raise InputError(
+                f"The template {name!r} cannot be filled: {error!r}. Its variables are: {', '.join(variables)}."
+            ) from error
+        system, _, prompt = filled.partition(_MARK) if _MARK in filled else ("", "", filled)
+        return system.strip(), prompt.replace(_MARK, "=====").strip()
 
 
-@cache
-def _environment() -> Environment:
+def _environment(stock: dict[str, str], own: dict[str, str]) -> Environment:
+    sources = stock | own | {f"stock/{name}": source for name, source in stock.items()}
+    tags = {tag for source in sources.values() for tag in re.findall(r"</(\w+)>", source)}
+    # The templates' own delimiters, and the control tokens of chat templates.
+    delimiter = re.compile(rf"<(?=\s*/?\s*(?:{'|'.join(sorted(tags))})\b|\|)", re.IGNORECASE)
+
+    def as_text(value: Any) -> Any:
+        value = str(value) if isinstance(value, list | dict) else value
+        return delimiter.sub("&lt;", value) if isinstance(value, str) and "<" in value else value
+
     environment = Environment(
-        loader=DictLoader(_SOURCES),
+        loader=DictLoader({name: _DIVIDER.sub(_MARK, source) for name, source in sources.items()}),
         undefined=StrictUndefined,
-        finalize=_as_text,
+        finalize=as_text,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
@@ -34,7 +78,32 @@ def _environment() -> Environment:
     return environment
 
 
-def render(name: str, **variables: Any) -> tuple[str, str]:
-    """The system message and the prompt. A template holds both; no user's text comes before the divider."""
-    system, _, prompt = _environment().get_template(name).render(variables).partition(_DIVIDER)
-    return system.strip(), prompt.strip()
+def _own_templates(given: "str | PathLike[str] | Mapping[str, str]") -> dict[str, str]:
+    if isinstance(given, Mapping):
+        own = {str(name).removesuffix(".jinja"): source for name, source in given.items()}
+    elif not isinstance(given, str | PathLike):
+        raise InputError("`prompts` takes a folder of templates, or a dict of them by name.")
+    else:
+        try:
+            own = _read(Path(given).expanduser())
+        except (OSError, UnicodeDecodeError) as error:
+            raise InputError(f"Cannot read the templates in {given}, which must be UTF-8 text: {error}") from None
+        if not own:
+            raise InputError(f"There is no folder {given} with a template in it, such as agent.jinja.")
+    for name, source in own.items():
+        _check(name, source, own)
+    return own
+
+
+def _check(name: str, source: object, own: Mapping[str, object]) -> None:
+    """A template that would never be used, or never show a question, would pass for an arm."""
+    if name not in _USUAL and not any(f'"{name}"' in str(other) or f"'{name}'" in str(other) for other in own.values()):
+        raise InputError(f"There is no template {name!r}, and none includes it. {suggestion(name, list(_USUAL))}")
+    if not isinstance(source, str):
+        raise InputError(f"The template {name!r} must be Jinja text, not a {type(source).__name__}.")
+    if name in _USUAL and not name.startswith("_") and "{{" not in source and "{%" not in source:
+        raise InputError(f"The template {name!r} uses no variable. Write them as in {{{{ question.question }}}}.")
+    try:
+        Environment().parse(source)
+    except TemplateSyntaxError as error:
+        raise InputError(f"The template {name!r}, line {error.lineno}: {error.message}") from None

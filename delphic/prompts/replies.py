@@ -1,8 +1,16 @@
-"""The schemas of every reply but a forecast. A schema's title is the purpose under which its call is recorded."""
+"""Every reply but a forecast. A reply's title is the purpose under which its call is recorded.
+
+The classes have no docstrings, since pydantic would send those to the model.
+"""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
 
-from delphic.models.schema import Schema, choice, general, record, several, text
+from pydantic import BaseModel, ConfigDict, create_model
+
+from delphic.models.profiles import SMALL, STANDARD, Profile
+from delphic.models.replies import choice, general, several, text, whole
 
 NONE = "none"
 MOST_PATTERNS, MOST_EDITS, MOST_NEW_LEAVES = 6, 8, 4
@@ -11,59 +19,83 @@ NAME_CHARS, TEXT_CHARS, ITEM_CHARS, ITEMS = 80, 400, 200, 4
 EVENTS_FOR_A_PATTERN = 2
 CRITERIA = ("generalisability", "novelty", "completeness", "correctness", "actionability")
 
-RETROSPECT = record(
+
+class _Reply(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+    def __getitem__(self, name: str) -> Any:
+        return self.model_dump()[name]
+
+    def __or__(self, other: dict[str, Any]) -> dict[str, Any]:
+        return self.model_dump() | other
+
+
+def _reply(title: str, /, **fields: Any) -> type[BaseModel]:
+    return create_model(title, __base__=_Reply, **fields)
+
+
+RETROSPECT = _reply(
     "retrospect",
     explanation=text(1200),
     signs_at_the_time=several(text(300), 4),
     misleading_signs=several(text(300), 4),
 )
-DIAGNOSE = record(
+DIAGNOSE = _reply(
     "diagnose",
     verdict=choice(["bad_reasoning", "sound", "bad_luck"]),
     factor_gaps=several(general(TEXT_CHARS), 3),
     reasoning_gaps=several(general(TEXT_CHARS), 3),
 )
-REFLECT = record("reflect", reflection=text(800))
-JUDGE = record(
-    "judge", reasons=text(800), **{name: {"type": "integer", "minimum": 1, "maximum": 5} for name in CRITERIA}
-)
+REFLECT = _reply("reflect", reflection=text(800))
+JUDGE = _reply("judge", reasons=text(800), **dict.fromkeys(CRITERIA, whole(1, 5)))
 
 
-def classify(leaves: Sequence[str]) -> Schema:
-    return record("classify", subcategory=choice([*leaves, NONE]))
+def classify(leaves: Sequence[str]) -> type[BaseModel]:
+    return _one_of("classify", "subcategory", (*leaves, NONE))
 
 
-def verify_leaf(leaves: Sequence[str]) -> Schema:
-    return record("verify_leaf", covered_by=choice([NONE, *leaves]))
+def verify_leaf(leaves: Sequence[str]) -> type[BaseModel]:
+    return _one_of("verify_leaf", "covered_by", (NONE, *leaves))
 
 
-def queries(most: int) -> Schema:
-    return record("queries", queries=several(text(200), most, least=1))
+@lru_cache(maxsize=512)
+def _one_of(title: str, field: str, options: tuple[str, ...]) -> type[BaseModel]:
+    return _reply(title, **{field: choice(options)})
 
 
-def propose_leaves(questions: Sequence[str]) -> Schema:
+@lru_cache
+def queries(most: int) -> type[BaseModel]:
+    return _reply("queries", queries=several(text(200), most, least=1))
+
+
+def propose_leaves(questions: Sequence[str]) -> type[BaseModel]:
     members = several(choice(questions), len(questions), least=1)
-    proposal = record(category=text(40), name=text(40), description=text(300), questions=members)
-    return record("propose_leaves", subcategories=several(proposal, MOST_NEW_LEAVES))
+    proposal = _reply("proposal", category=text(40), name=text(40), description=text(300), questions=members)
+    return _reply("propose_leaves", subcategories=several(proposal, MOST_NEW_LEAVES))
 
 
-def consolidate(events: Sequence[str], *, small: bool) -> Schema:
-    """A small model names no event unless it must. For others, one thin pattern should not void the whole reply."""
-    shown_by = several(choice(events), len(events), least=EVENTS_FOR_A_PATTERN if small else 0)
-    pattern = record(kind=choice(["factor", "principle"]), text=general(TEXT_CHARS), events=shown_by)
-    return record("consolidate", patterns=several(pattern, MOST_PATTERNS))
+def consolidate(events: Sequence[str], profile: Profile = STANDARD, *, small: bool = False) -> type[BaseModel]:
+    """Some models name no event unless they must. For others, one thin pattern should not void the whole reply."""
+    profile = SMALL if small else profile
+    shown_by = several(choice(events), len(events), least=EVENTS_FOR_A_PATTERN if profile.needs_steering else 0)
+    pattern = _reply("pattern", kind=choice(["factor", "principle"]), text=general(TEXT_CHARS), events=shown_by)
+    return _reply("consolidate", patterns=several(pattern, MOST_PATTERNS))
 
 
-def revise(patterns: Sequence[str], entries: Sequence[str]) -> Schema:
+def revise(patterns: Sequence[str], entries: Sequence[str]) -> type[BaseModel]:
     """An empty memory can only be added to."""
-    action = {"action": choice(["add", "revise", "merge", "retire"]), "targets": several(choice(entries), len(entries))}
-    edit = record(
+    change = {}
+    if entries:
+        actions = choice(["add", "revise", "merge", "retire"])
+        change = {"action": actions, "targets": several(choice(entries), len(entries))}
+    edit = _reply(
+        "edit",
         pattern=choice(patterns),
-        **(action if entries else {}),
+        **change,
         name=general(NAME_CHARS),
         text=general(TEXT_CHARS),
         checks=several(general(ITEM_CHARS), ITEMS),
         failure_modes=several(general(ITEM_CHARS), ITEMS),
         effect=general(ITEM_CHARS),
     )
-    return record("revise", edits=several(edit, MOST_EDITS))
+    return _reply("revise", edits=several(edit, MOST_EDITS))

@@ -1,40 +1,74 @@
 """What a node has at hand beside the state."""
 
-import asyncio
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from os import PathLike
 from typing import TYPE_CHECKING, Any
 
+from pydantic import BaseModel
+
 from delphic.domain.forecast import Receipt
+from delphic.domain.question import Question
 from delphic.domain.settings import Settings
 from delphic.evidence.routing import EvidenceLimit
-from delphic.models.calls import Account, Request, ask
-from delphic.models.providers import Endpoint, connection, open_endpoint
-from delphic.models.schema import Schema
-from delphic.models.specs import default_spec, is_embedded
-from delphic.prompts import render
+from delphic.models import ModelSpec
+from delphic.models.calls import Request, ask
+from delphic.models.descriptions import describe
+from delphic.models.metering import metered
+from delphic.models.money import Account
+from delphic.prompts import Prompts
+from delphic.prompts.answers import shown
 from delphic.runtime.workspace import Workspace
+from delphic.track import Signal, checked_signals
 
 if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
     from langchain_core.retrievers import BaseRetriever
 
     from delphic.evidence.providers import Search
 
-# The embedded model reads a few hundred tokens a second.
-_SMALL_ROOM = EvidenceLimit(documents=6, chars=1800)
 _USUAL = Settings()
-_endpoints: dict[tuple[str, str | None, str | None], Endpoint] = {}
+_STOCK_PROMPTS = Prompts()
 
 
 @dataclass(frozen=True)
 class Parts:
     """The live objects that were given to a graph's builder."""
 
-    model: Endpoint | None = None
+    model: ModelSpec | None = None
     retriever: "BaseRetriever | None" = None
-    swaps: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    swaps: Mapping[str, Any] = field(default_factory=dict)
+    prompts: Prompts = _STOCK_PROMPTS
+    embeddings: "Embeddings | None" = None
+    memory: Any = None
+    signals: tuple[Signal, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        swaps: Mapping[str, Any] | None = None,
+        *,
+        model: Any = None,
+        search: "BaseRetriever | None" = None,
+        prompts: str | PathLike[str] | Mapping[str, str] | Prompts | None = None,
+        embeddings: "Embeddings | None" = None,
+        memory: Any = None,
+        signals: Sequence[Signal] | None = None,
+    ) -> "Parts":
+        """From a builder's keywords. The `model` and `prompts` of other parts may be passed on as they are."""
+        return cls(
+            model if model is None or isinstance(model, ModelSpec) else ModelSpec.of(model),
+            search,
+            dict(swaps or {}),
+            prompts if isinstance(prompts, Prompts) else _STOCK_PROMPTS if prompts is None else Prompts(prompts),
+            embeddings,
+            memory,
+            checked_signals(signals or ()),
+        )
 
     @property
     def swapped(self) -> tuple[str, ...]:
@@ -46,21 +80,42 @@ class Parts:
 
         return None if self.retriever is None else from_retriever(self.retriever)
 
+    def identity(self) -> dict[str, Any]:
+        """JSON data on each part that was given. It is the same in the next process, so a run can resume by it."""
+        parts = {
+            "model": self.model and self.model.lasting_key,
+            "search": describe(self.retriever).digest if self.retriever is not None else None,
+            "nodes": {name: describe(node).digest for name, node in self.swaps.items()},
+            "prompts": self.prompts.fingerprint(),
+            "embeddings": describe(self.embeddings).digest if self.embeddings is not None else None,
+            "memory": describe(self.memory).digest if self.memory is not None else None,
+            "signals": [signal.identity() for signal in self.signals],
+        }
+        return {name: part for name, part in parts.items() if part}
+
+    def model_for(self, settings: Settings) -> ModelSpec:
+        return self.model or ModelSpec.named(settings.model)
+
+    def agent_models_for(self, settings: Settings) -> tuple[ModelSpec, ...]:
+        """In `agent_models`, the builder's own model goes by its label."""
+        own = {self.model.label: self.model} if self.model else {}
+        named = tuple(own.get(name) or ModelSpec.named(name) for name in settings.agent_models)
+        return named or (self.model_for(settings),)
+
     def model_spec(self, settings: Settings) -> str:
-        return self.model.spec if self.model else settings.model or default_spec()
+        return self.model_for(settings).label
 
     def agent_specs(self, settings: Settings) -> tuple[str, ...]:
-        return settings.agent_models or (self.model_spec(settings),)
+        return tuple(model.label for model in self.agent_models_for(settings))
 
 
 def evidence_limit(settings: Settings, parts: Parts) -> EvidenceLimit:
-    """The room for evidence. With the embedded model on the panel it is small, unless the settings enlarge it."""
-    room = EvidenceLimit(settings.max_documents, settings.evidence_chars)
-    if not any(map(is_embedded, parts.agent_specs(settings))):
-        return room
+    """The room for evidence: what the settings say if they were changed, else what every agent's profile allows."""
+    profiles = [model.profile for model in parts.agent_models_for(settings)]
+    documents, chars = settings.max_documents, settings.evidence_chars
     return EvidenceLimit(
-        _SMALL_ROOM.documents if room.documents == _USUAL.max_documents else room.documents,
-        _SMALL_ROOM.chars if room.chars == _USUAL.evidence_chars else room.chars,
+        min(one.documents or documents for one in profiles) if documents == _USUAL.max_documents else documents,
+        min(one.evidence_chars or chars for one in profiles) if chars == _USUAL.evidence_chars else chars,
     )
 
 
@@ -70,11 +125,20 @@ class Step:
     workspace: Workspace
     parts: Parts = field(default_factory=Parts)
     receipts: list[Receipt] = field(default_factory=list)
+    _place: object = None
+    _sent: Counter[tuple[str, str]] = field(default_factory=Counter, repr=False)
+
+    @cached_property
+    def model(self) -> ModelSpec:
+        return self.parts.model_for(self.settings)
+
+    @cached_property
+    def agent_models(self) -> tuple[ModelSpec, ...]:
+        return self.parts.agent_models_for(self.settings)
 
     @property
     def small(self) -> bool:
-        """Whether prompts must suit the embedded model."""
-        return is_embedded(self.parts.model_spec(self.settings))
+        return not self.model.profile.trusted
 
     @property
     def evidence_limit(self) -> EvidenceLimit:
@@ -86,30 +150,52 @@ class Step:
     async def ask(
         self,
         template: str,
-        schema: Schema,
-        variables: dict[str, Any],
+        reply: type[BaseModel],
+        variables: Mapping[str, Any],
         *,
-        model: str | None = None,
+        model: ModelSpec | None = None,
         sample: object = None,
         read: Callable[[Any], Any] = lambda reply: reply,
         label: str = "",
     ) -> Any:
-        """Fill one of the package's templates, and send it."""
-        small = is_embedded(model) if model else self.small
-        system, prompt = render(template, small=small, **variables)
-        return await self.send(Request(system, prompt, schema, sample, read, label), model)
+        """Fill a template and send it. Of a `Question` among the variables, it sees only what a prompt may show."""
+        model = model or self.model
+        safe = {
+            name: shown(one, model.profile) if isinstance(one, Question) else one for name, one in variables.items()
+        }
+        system, prompt = self.parts.prompts.render(template, model.profile, safe)
+        request = Request(system, prompt, reply, self._place if sample is None else sample, read, label)
+        return await self._send(request, model)
 
-    async def send(self, request: Request, model: str | None = None) -> Any:
-        """Send a prompt through the call layer. Its cost is added to the run's."""
+    async def send(self, request: Request, model: ModelSpec | str | None = None) -> Any:
+        """Send a prompt through the call layer. Its cost is added to the run's, and each send is a fresh sample."""
+        if isinstance(model, str):
+            model = self.model if model == self.model.label else ModelSpec.named(model)
+        return await self._send(replace(request, sample=(request.sample, self._place)), model or self.model)
+
+    @asynccontextmanager
+    async def users_node(
+        self, name: str, state: Mapping[str, Any], superstep: int | None = None
+    ) -> AsyncIterator[None]:
+        """Around a user's node: its LangChain calls are counted, and its samples are told from every other's."""
+        question = state.get("question")
+        asked = [str(question.get(key)) for key in ("id", "question", "as_of")] if isinstance(question, dict) else None
+        outer, self._place = self._place, (name, asked, state.get("round"), state.get("agent"), superstep)
+        try:
+            async with metered(name, self.settings, self._account, self.receipts):
+                yield
+        finally:
+            self._place = outer
+
+    @property
+    def _account(self) -> Account:
         workspace = self.workspace
-        account = Account(workspace.ledger, workspace.arm, workspace.run, workspace.resuming, workspace.budget)
-        return await ask(request, await self._endpoint(model), self.settings, account, self.receipts)
+        return Account(workspace.ledger, workspace.arm, workspace.run, workspace.resuming, workspace.budget)
 
-    async def _endpoint(self, spec: str | None) -> Endpoint:
-        spec = spec or self.parts.model_spec(self.settings)
-        if self.parts.model and spec == self.parts.model.spec:
-            return self.parts.model
-        wanted = connection(spec)
-        if wanted not in _endpoints:
-            _endpoints[wanted] = await asyncio.to_thread(open_endpoint, *wanted)
-        return _endpoints[wanted]
+    async def _send(self, request: Request, model: ModelSpec) -> Any:
+        if self._place:
+            sent = request.prompt, repr(request.sample)
+            self._sent[sent] += 1
+            if self._sent[sent] > 1:
+                request = replace(request, sample=(request.sample, self._sent[sent]))
+        return await ask(request, model, self.settings, self._account, self.receipts)

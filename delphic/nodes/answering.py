@@ -1,0 +1,48 @@
+"""One agent's answer, for a forecast or for the replay that checks a revision of memory."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from delphic.domain.forecast import Turn
+from delphic.domain.question import Question
+from delphic.prompts.answers import answer_reply, read_citations
+from delphic.runtime.step import Step
+
+
+async def answer(question: Question, today: str, seat: Mapping[str, Any], step: Step) -> Turn:
+    """`seat` has the state's `agent`, `round`, `public`, `private`, `shared`, `memory` and `base_rate`."""
+    settings, number = step.settings, seat["agent"]
+    model = step.agent_models[(number - 1) % len(step.agent_models)]
+    public, private, base_rate = seat["public"], seat["private"][number - 1], seat["base_rate"]
+    seen = [document["id"] for document in public + private]
+    variables = {
+        "style": settings.style,
+        "today": today,
+        "question": question,
+        "market": question.market if settings.show_market else None,
+        "base_rate": base_rate if settings.base_rate and base_rate and base_rate["sample_size"] else None,
+        "memory": seat["memory"],
+        "public": public,
+        "private": private,
+        "turns": seat["shared"],
+        "agent": number,
+    }
+    reply = await step.ask(
+        "agent",
+        answer_reply(question, seen, model.profile),
+        variables,
+        model=model,
+        sample=(question.key, seat["round"], number),
+        label=f"agent {number}, round {seat['round']}",
+    )
+    pool = [document["id"] for documents in seat["private"] for document in documents]
+    rationale, cited = read_citations(reply, seen, pool)
+    return Turn(
+        round=seat["round"],
+        agent=number,
+        probabilities=question.space.read(reply),
+        rationale=rationale,
+        evidence=seen,
+        cited=cited,
+        heard=[turn["agent"] for turn in seat["shared"] if turn["rationale"] and turn["agent"] != number],
+    )
