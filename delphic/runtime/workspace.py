@@ -28,6 +28,7 @@ class Workspace:
     """`run` names work that can be resumed, and `resuming` is false while it can have no stored calls to look for.
 
     `record_as_of` holds the track record still while a period of a backtest is under way.
+    `fresh` searches again, whatever results are stored.
     """
 
     ledger: Ledger
@@ -38,6 +39,7 @@ class Workspace:
     resuming: bool = True
     budget: Budget | None = None
     record_as_of: datetime | None = None
+    fresh: bool = False
     _lessons: dict[str, Lessons] = field(default_factory=dict, repr=False)
 
     @classmethod
