@@ -2,7 +2,6 @@
 
 import asyncio
 
-from delphic.nodes.forecasting.prepare import has_embedded_model
 from delphic.nodes.forecasting.state import ForecastState, Update, documents_of, question_of, today_of
 from delphic.runtime.step import Step
 from delphic.track import Known, stock_signals
@@ -15,7 +14,7 @@ async def calibrate(state: ForecastState, step: Step) -> Update:
         return {"probabilities": pooled}
 
     def blend() -> Update:
-        fitted, own = step.workspace.track.at(step.record_time(question.as_of)), ()
+        fitted, own = step.workspace.track.at(step.record_time(question.as_of)), step.parts.signals
         known = Known(
             as_of=today_of(state),
             resolved=fitted.resolved(question),
@@ -26,7 +25,7 @@ async def calibrate(state: ForecastState, step: Step) -> Update:
             panel=state["panel"],
             pooled=pooled,
         )
-        trust = 0.03 if has_embedded_model(state["setup"]) else 1.0
+        trust = min(model.profile.cold_weight for model in step.agent_models) if pooled else 0.0
         probabilities, explanation = fitted.blend(question, known, [*stock_signals(trust), *own], state["setup"])
         return {"probabilities": probabilities, "blend": explanation}
 
