@@ -1,20 +1,31 @@
 """Every choice about how a forecast is made, as one frozen JSON value. It is also the graphs' context."""
 
+import json
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator, model_validator
 
 from delphic.domain.errors import InputError, describe_invalid, suggestion
 from delphic.domain.presets import PRESETS
 
 # These change how long a run takes or what it is billed, never what it answers, so a run may resume under others.
 _OPERATIONAL = {"timeout", "patience", "max_requests", "input_price", "output_price", "max_tokens"}
+_SET_BY_PRESETS = {name for preset in PRESETS.values() for name in preset}
+
+
+def _without_preset_defaults(schema: dict[str, Any]) -> None:
+    """A form sends every default that it is shown, which would undo the preset that was chosen in it."""
+    for name in _SET_BY_PRESETS:
+        field = schema["properties"][name]
+        field["description"] += f" Left out, it is the preset's, or else {json.dumps(field.pop('default'))}."
 
 
 class Settings(BaseModel):
     """`Settings(preset="infodelphi", agents=5)` is that preset with one change."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, json_schema_extra=_without_preset_defaults)
+
+    _from_preset: frozenset[str] = PrivateAttr(frozenset())
 
     preset: str = Field(
         "default", description="Gives the value of every setting left out.", json_schema_extra={"enum": list(PRESETS)}
@@ -83,6 +94,13 @@ class Settings(BaseModel):
             super().__init__(**(PRESETS[preset] | given))
         except ValidationError as error:
             raise InputError(f"Bad setting {describe_invalid(error)}") from None
+        self._from_preset = frozenset(PRESETS[preset].keys() - given.keys())
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Settings) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
 
     @field_validator("agent_models", mode="before")
     @classmethod
@@ -102,8 +120,15 @@ class Settings(BaseModel):
             raise ValueError("input_price and output_price: give both or neither")
         return self
 
+    def given(self) -> dict[str, Any]:
+        """What the caller chose, as JSON, without what the preset filled in."""
+        filled, preset = self._from_preset, PRESETS[self.preset]
+        values = self.model_dump(mode="json", exclude_unset=True)
+        return {name: value for name, value in values.items() if name not in filled or value != preset.get(name)}
+
     def replace(self, **changes: Any) -> "Settings":
-        return Settings(**(self.model_dump(exclude_unset=True) | changes))
+        """With these changes. Under another preset, only what the caller chose is kept."""
+        return Settings(**(self.given() | changes))
 
     @property
     def uses_memory(self) -> bool:

@@ -1,13 +1,12 @@
-"""LangGraph's compiled graph, with its input checked and its threads unthrottled."""
+"""LangGraph's compiled graph, with its input read as a file's would be and its threads unthrottled."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping
-from difflib import get_close_matches
-from typing import Any, cast
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, is_dataclass, replace
+from typing import Any
 
-from langchain_core.runnables import ensure_config
-from langgraph.graph import StateGraph
+from langchain_core.runnables import RunnableConfig, ensure_config
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import Command
+from langgraph.types import Command, Overwrite, StateUpdate
 from pydantic import BaseModel
 
 from delphic.domain.errors import InputError
@@ -16,36 +15,40 @@ from delphic.system import eventloop
 
 # Threads only wait on the event loop here, so LangGraph's handful would throttle `batch` and large panels.
 _THREADS = 64
-# A row of a question file may be passed as it is. Its answer goes no further.
-_IGNORED = {"outcome", "resolved_on"}
+Supersteps = Sequence[Sequence[StateUpdate]]
+
+
+@dataclass(frozen=True)
+class Form:
+    """A graph's input. Its fields share one `channel`, so that a second run on a thread inherits none of them.
+
+    `read` picks the fields out of a dict. It refuses a misspelt one, which LangGraph would drop in silence: a lost
+    `as_of` is look-ahead. `replaced` names the lists that nodes add to, but that an edit sets.
+    """
+
+    model: type[BaseModel]
+    channel: str
+    read: Callable[[Mapping[str, Any]], dict[str, Any]]
+    replaced: tuple[str, ...] = ("receipts",)
 
 
 class Graph(CompiledStateGraph[Any, Any, Any, Any]):
-    """Takes the fields of `form`, and puts them in the graph's one input channel.
+    """`keywords` are those that its builder was given, and `parts` the live objects among them."""
 
-    It refuses a misspelt field, which LangGraph would drop in silence: a lost `as_of` is look-ahead.
-    """
-
-    form: type[BaseModel]
-    parts: Parts
-
-    @classmethod
-    def of(cls, builder: StateGraph[Any, Any, Any, Any], name: str, form: type[BaseModel], parts: Parts) -> "Graph":
-        # `compile` cannot be told which class to make.
-        graph = cast(Graph, builder.compile(name=name))
-        graph.__class__, graph.form, graph.parts = cls, form, parts
-        return graph
-
-    def copy(self, update: dict[str, Any] | None = None) -> "Graph":
-        copied = super().copy(update)
-        copied.form, copied.parts = self.form, self.parts
-        return copied
+    def __init__(self, *, form: Form, parts: Parts, keywords: Mapping[str, Any], **compiled: Any) -> None:
+        super().__init__(**compiled)
+        self.form, self.parts, self.keywords = form, parts, keywords
 
     def get_input_schema(self, config: Any = None) -> type[BaseModel]:
-        return self.form
+        return self.form.model
 
     def get_input_jsonschema(self, config: Any = None) -> dict[str, Any]:
-        return self.form.model_json_schema()
+        schema = self.form.model.model_json_schema()
+        if added := self._added_keys():
+            whole = super().get_input_jsonschema(config)
+            schema["properties"] |= {key: whole["properties"][key] for key in added}
+            schema["$defs"] = schema.get("$defs", {}) | whole.get("$defs", {})
+        return schema
 
     def invoke(self, input: Any, config: Any = None, **options: Any) -> Any:
         if self._stands_alone(config):
@@ -57,13 +60,19 @@ class Graph(CompiledStateGraph[Any, Any, Any, Any]):
         return await (eventloop.run_async(running) if self._stands_alone(config) else running)
 
     def stream(self, input: Any, config: Any = None, **options: Any) -> Iterator[Any]:
-        return super().stream(self._packed(input), _with_threads(config), **options)
+        return super().stream(self._packed(input, config), self._with_threads(config), **options)
 
     def astream(self, input: Any, config: Any = None, **options: Any) -> AsyncIterator[Any]:
-        return super().astream(self._packed(input), config, **options)
+        return super().astream(self._packed(input, config), config, **options)
 
     def batch(self, inputs: list[Any], config: Any = None, **options: Any) -> list[Any]:
-        return super().batch(inputs, config if isinstance(config, list) else _with_threads(config), **options)
+        return super().batch(inputs, config if isinstance(config, list) else self._with_threads(config), **options)
+
+    def bulk_update_state(self, config: RunnableConfig, supersteps: Supersteps) -> RunnableConfig:
+        return super().bulk_update_state(config, self._edits(supersteps))
+
+    async def abulk_update_state(self, config: RunnableConfig, supersteps: Supersteps) -> RunnableConfig:
+        return await super().abulk_update_state(config, self._edits(supersteps))
 
     def _stands_alone(self, config: Any) -> bool:
         """Then a whole run crosses to the shared loop once, and not at each node.
@@ -74,22 +83,49 @@ class Graph(CompiledStateGraph[Any, Any, Any, Any]):
         bound = any(one.get("callbacks") or one.get("configurable") for one in configs)
         return not (bound or self.checkpointer or self.store or self.cache)
 
-    def _packed(self, given: Any) -> Any:
-        if given is None or isinstance(given, Command):  # Resuming from a checkpoint.
-            return given
-        fields = list(self.form.model_fields)
+    def _with_threads(self, config: Any) -> Any:
+        return {"max_concurrency": (self.config or {}).get("max_concurrency", _THREADS), **(config or {})}
+
+    def _added_keys(self) -> set[str]:
+        return self.builder.input_schema.__annotations__.keys() - {self.form.channel, "settings"}
+
+    def _packed(self, given: Any, config: Any) -> Any:
+        if given is None:  # Resuming from a checkpoint.
+            return None
+        if isinstance(given, Command):
+            return replace(given, update=self._edit(given.update))
+        form = self.form
+        first = next(iter(form.model.model_fields))
         if isinstance(given, str):
-            given = {fields[0]: given}
-        elif isinstance(given, self.form):
-            given = dict(given)
+            given = {first: given}
+        elif isinstance(given, form.model):
+            given = given.model_dump(mode="json")
+        elif isinstance(given, BaseModel) or is_dataclass(given):  # A parent graph's state.
+            given = vars(given)
         elif not isinstance(given, Mapping):
-            raise InputError(f"The {self.name} graph takes a dict with {fields[0]!r}, not a {type(given).__name__}.")
-        for key in given.keys() - fields - _IGNORED:
-            if meant := get_close_matches(str(key).casefold(), fields, n=1, cutoff=0.75):
-                raise InputError(f"There is no input {key!r}. Did you mean {meant[0]!r}?")
-        [channel] = self.builder.input_schema.__annotations__
-        return {channel: {name: given[name] for name in fields if name in given}}
+            raise InputError(f"The {self.name} graph takes a dict with {first!r}, not a {type(given).__name__}.")
+        added = {key: given[key] for key in self._added_keys() if key in given}
+        fields = {key: value for key, value in given.items() if key not in added}
+        if "langgraph_node" in (config or {}).get("metadata", {}):
+            fields = {key: value for key, value in fields.items() if not self._is_parents_own(key, value)}
+        return added | {form.channel: form.read(fields), "settings": {}}
 
+    def _is_parents_own(self, key: str, value: Any) -> bool:
+        """A parent graph hands over its whole state, in which `sources` is no slip for `source`. A date may be one."""
+        try:
+            self.form.read({key: value})
+        except InputError as error:
+            return "'as_of'" not in str(error)
+        return False
 
-def _with_threads(config: Any) -> Any:
-    return {"max_concurrency": _THREADS, **(config or {})}
+    def _edits(self, supersteps: Supersteps) -> Supersteps:
+        """An update made as an agent is that agent's own answer, and is added like any other."""
+        return [
+            [one if one.as_node == "agent" else one._replace(values=self._edit(one.values)) for one in updates]
+            for updates in supersteps
+        ]
+
+    def _edit(self, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        return values | {key: Overwrite(values[key]) for key in self.form.replaced if isinstance(values.get(key), list)}

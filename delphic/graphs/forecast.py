@@ -4,46 +4,60 @@ prepare -> classify -> recall -> research -> route -> agent x J -> exchange -> a
                                                         ^------------'  (R rounds)
 """
 
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, Literal
 
-from langgraph.graph import END, START, StateGraph
-from langgraph.types import Send
+from langgraph.graph import END, START
+from langgraph.types import Command, Overwrite, Send
 
 from delphic.domain.errors import ForecastError, ModelError, ServiceError
 from delphic.domain.question import Question
 from delphic.domain.settings import Settings
-from delphic.graphs.compiled import Graph
-from delphic.graphs.wiring import Body, Branch, Swaps, Update, Wiring
+from delphic.graphs.compiled import Form, Graph
+from delphic.graphs.wiring import After, Body, Branch, Swaps, Wiring
 from delphic.nodes.forecasting.agent import agent
 from delphic.nodes.forecasting.aggregate import aggregate
 from delphic.nodes.forecasting.calibrate import calibrate
 from delphic.nodes.forecasting.classify import classify
 from delphic.nodes.forecasting.exchange import exchange
-from delphic.nodes.forecasting.prepare import prepare
+from delphic.nodes.forecasting.prepare import prepare, setup_of
 from delphic.nodes.forecasting.recall import recall
 from delphic.nodes.forecasting.record import keep, record
 from delphic.nodes.forecasting.research import research
 from delphic.nodes.forecasting.route import route
 from delphic.nodes.forecasting.state import ForecastInput, ForecastOutput, ForecastState
 from delphic.runtime.step import Step
+from delphic.sources.native import QUESTION
+from delphic.nodes.forecasting.checks import checked_panel, checked_update
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
     from langchain_core.retrievers import BaseRetriever
 
-NODES: dict[str, Body] = {
+forecast_nodes: dict[str, Body] = {
     node.__name__: node
     for node in (prepare, classify, recall, research, route, agent, exchange, aggregate, calibrate, record)
 }
 
 
 def build_forecast_graph(
-    *, nodes: Swaps | None = None, model: "BaseChatModel | None" = None, search: "BaseRetriever | None" = None
+    *,
+    nodes: Swaps | None = None,
+    after: After | None = None,
+    state: type | Mapping[str, Any] | None = None,
+    model: "BaseChatModel | None" = None,
+    search: "BaseRetriever | None" = None,
+    **keywords: Any,
 ) -> Graph:
-    """The graph, with any node swapped for a plain or async function, and any chat model or retriever."""
-    wiring = Wiring.of(NODES, nodes, model, search)
-    graph = StateGraph(ForecastState, Settings, input_schema=ForecastInput, output_schema=ForecastOutput)
-    wiring.add(graph, *NODES, guard=_count_failure)
+    """The graph, with `nodes` swapped, others put `after` them, and keys added to its `state`.
+
+    It also takes `prompts`, `embeddings`, `memory` and `signals`, and the keywords of LangGraph's `compile`.
+    """
+    keywords |= {"nodes": nodes, "after": after, "state": state, "model": model, "search": search}
+    wiring = Wiring(forecast_nodes, keywords, checked_update)
+    graph = wiring.graph(ForecastState, input=ForecastInput, output=ForecastOutput)
+    for name in forecast_nodes:
+        wiring.add(graph, name, guard=_pooling if name == "aggregate" else _count_failure)
 
     graph.add_edge(START, "prepare")
     graph.add_edge("prepare", "classify")
@@ -56,7 +70,12 @@ def build_forecast_graph(
     graph.add_edge("aggregate", "calibrate")
     graph.add_edge("calibrate", "record")
     graph.add_edge("record", END)
-    return Graph.of(graph, "forecast", Question, wiring.parts)
+    return wiring.compile(graph, "forecast", Form(Question, "question", _read, ("panel", "failures", "receipts")))
+
+
+def _read(given: Mapping[str, Any]) -> dict[str, Any]:
+    """A row of a question file may be passed as it is. Its answer goes no further."""
+    return {name: value for name, value in QUESTION.read(given).items() if name in Question.model_fields}
 
 
 def _panel_or_prior(state: ForecastState, settings: Settings) -> Literal["research", "calibrate"]:
@@ -71,13 +90,28 @@ def _again_or_pool(state: ForecastState, settings: Settings) -> list[Send] | Lit
     return "aggregate" if state["settled"] else _seat_agents(state, settings)
 
 
-async def _count_failure(body: Body, state: ForecastState, step: Step) -> Update:
+async def _count_failure(body: Body, state: ForecastState, step: Step) -> Any:
     try:
         return await body(state, step)
     except (ForecastError, ModelError, ServiceError) as error:
         if "key" in state:
             await keep(state, step, None, str(error))
         raise ForecastError(str(error)) from error
+
+
+async def _pooling(body: Body, state: ForecastState, step: Step) -> Any:
+    """The run may have been resumed with an edited panel, or on other settings."""
+
+    async def pool(state: ForecastState, step: Step) -> Any:
+        panel, setup = checked_panel(state["panel"], state, "The edited panel"), setup_of(step)
+        if not panel:
+            raise ForecastError("The edited panel is empty.")
+        result = await body(state | {"panel": panel, "setup": setup}, step)
+        if isinstance(result, Command) or (panel, setup) == (state["panel"], state["setup"]):
+            return result
+        return {"panel": Overwrite(panel), "setup": setup} | result
+
+    return await _count_failure(pool, state, step)
 
 
 forecast_graph = build_forecast_graph()

@@ -1,40 +1,39 @@
-"""One node body for `invoke`, `ainvoke`, `batch` and `stream`, whether it is ours or a user's."""
+"""What both builders share: stock and users' nodes, for `invoke`, `ainvoke`, `batch` and `stream` alike."""
 
-import asyncio
-import inspect
-from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import replace
+from itertools import chain, count, pairwise
+from typing import Any, NotRequired, Required, get_args, get_origin, get_type_hints
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import set_config_context
-from langgraph.config import get_config
 from langgraph.graph import StateGraph
-from langgraph.runtime import Runtime, get_runtime
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.pregel import Pregel
+from langgraph.types import Command, Overwrite, Send
+from typing_extensions import TypedDict, is_typeddict
 
 from delphic.domain.errors import InputError, suggestion
 from delphic.domain.settings import Settings
+from delphic.graphs.compiled import Form, Graph
+from delphic.graphs.context import SettingsState, chosen_settings, settings_of
+from delphic.graphs.user_nodes import Body, Check, Update, UserNode, as_body, run_is_sync
 from delphic.models.providers import Endpoint
 from delphic.runtime.step import Parts, Step
 from delphic.runtime.workspace import Workspace
 from delphic.system import eventloop
 
-if TYPE_CHECKING:
-    from langchain_core.language_models import BaseChatModel
-    from langchain_core.retrievers import BaseRetriever
+__all__ = ["After", "Body", "Branch", "Swaps", "Update", "Wiring"]
 
-Update = dict[str, Any]
-Body = Callable[[Any, Step], Awaitable[Update]]
-# Runs a body, and decides what a failure in it means.
-Guard = Callable[[Body, Any, Step], Awaitable[Update]]
-Swaps = Mapping[str, Callable[..., Any]]
+# Runs a body, and decides what a failure in it means. It must let LangGraph's `GraphBubbleUp` pass.
+Guard = Callable[[Body, Any, Step], Awaitable[Any]]
+Swaps = Mapping[str, UserNode]
+After = Mapping[str, UserNode | Sequence[UserNode]]
+Builder = StateGraph[Any, Any, Any, Any]
 
-_DEFAULT_SETTINGS = Settings()
-
-
-def _current_settings() -> Settings:
-    context = get_runtime(Settings).context
-    return _DEFAULT_SETTINGS if context is None else context
+_PARTS = ("model", "search", "prompts", "embeddings", "memory", "signals")
+_INTERRUPTS = ("interrupt_before", "interrupt_after")
+_COMPILE_OPTIONS = ("checkpointer", "cache", "store", "debug", "name", "transformers", *_INTERRUPTS)
 
 
 class Branch(Runnable[Any, Any]):
@@ -45,73 +44,140 @@ class Branch(Runnable[Any, Any]):
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Any:
         with set_config_context(config or {}) as context:
-            return self._choose(input, context.run(_current_settings))
+            chosen = context.run(chosen_settings, input, config or {})
+        choice = self._choose(input, settings_of(chosen))
+        if not isinstance(choice, list):
+            return choice
+        return [Send(one.node, one.arg | {"settings": chosen}) if isinstance(one, Send) else one for one in choice]
 
     async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Any:
         return self.invoke(input, config)
 
 
-@dataclass(frozen=True)
 class Wiring:
-    bodies: Mapping[str, Body]
-    parts: Parts
+    """Builds a graph from its `stock` nodes, as changed by the keywords that its builder was given."""
 
-    @classmethod
-    def of(
-        cls,
-        bodies: Mapping[str, Body],
-        swaps: Swaps | None,
-        model: "BaseChatModel | None",
-        search: "BaseRetriever | None",
-    ) -> "Wiring":
-        for name, function in (swaps or {}).items():
-            if name not in bodies:
-                raise InputError(f"There is no node {name!r}. {suggestion(name, list(bodies))}")
-            if not callable(function):
-                raise InputError(f"The node {name!r} must be a function.")
+    def __init__(self, stock: Mapping[str, Body], keywords: Mapping[str, Any], check: Check | None = None) -> None:
+        self._stock, self._check = stock, check
+        self._keywords = keywords = {name: value for name, value in keywords.items() if value is not None}
+        known = ["nodes", "after", "state", *_PARTS, *_COMPILE_OPTIONS]
+        for name in keywords.keys() - known:
+            raise InputError(f"A graph's builder takes no {name!r}. {suggestion(name, known)}")
+        self._own: dict[str, UserNode] = dict(keywords.get("nodes", {}))
+        for name in {*self._own, *keywords.get("after", {})} - stock.keys():
+            raise InputError(f"There is no node {name!r}. {suggestion(name, list(stock))}")
+        swaps = dict(self._own)
+        self._inserted: dict[str, list[str]] = {}
+        for anchor, nodes in keywords.get("after", {}).items():
+            for node in nodes if isinstance(nodes, list | tuple) else [nodes]:
+                name = self._free_name(node, anchor)
+                self._own[name] = swaps[f"{name} after {anchor}"] = node
+                self._inserted.setdefault(anchor, []).append(name)
+        for name, node in self._own.items():
+            if not (callable(node) or isinstance(node, Runnable)):
+                raise InputError(f"The node {name!r} must be a function or a Runnable.")
+        self._extra_keys = _keys_of(keywords.get("state", {}))
+        self._in_subgraphs: set[str] = set()
+        model = keywords.get("model")
         if model is not None and not hasattr(model, "ainvoke"):
             raise InputError("`model` takes a LangChain chat model. Name one in the context: {'model': 'openai:NAME'}.")
-        return cls(bodies, Parts(None if model is None else Endpoint.of(model), search, dict(swaps or {})))
+        self.parts = Parts(None if model is None else Endpoint.of(model), keywords.get("search"), swaps)
 
-    def add(self, graph: StateGraph[Any, Any, Any, Any], *names: str, guard: Guard | None = None) -> None:
-        keys, swaps = list(graph.state_schema.__annotations__), self.parts.swaps
-        for name in names:
-            body = _adapted(name, swaps[name], keys) if name in swaps else self.bodies[name]
-            graph.add_node(name, _Node(name, body, guard, self.parts))
+    def graph(self, state: type, *, output: type, input: type | None = None) -> Builder:
+        """An empty graph, whose state also holds the run's settings and the user's keys. A subgraph has no `input`."""
+        for key in self._extra_keys.keys() & {*state.__annotations__, "settings"}:
+            raise InputError(f"`state` cannot add {key!r}, which is already in the graph's state.")
+        added = _keys_of(SettingsState) | self._extra_keys
+        # Parallel subgraphs can hand back only the keys that have a reducer.
+        returned = {key: kind for key, kind in self._extra_keys.items() if input or hasattr(kind, "__metadata__")}
+        return StateGraph(
+            _widened(state, added),
+            Settings,
+            input_schema=input and _widened(input, added),
+            output_schema=_widened(output, returned),
+        )
+
+    def add(self, graph: Builder, *names: str, guard: Guard | None = None) -> None:
+        """Add these nodes, and those that the user put after them."""
+        keys = list(graph.state_schema.__annotations__)
+        for anchor in names:
+            for name in anchor, *self._inserted.get(anchor, ()):
+                stock = self._stock.get(name)
+                body = as_body(name, self._own[name], stock, keys, self._check) if name in self._own else stock
+                assert body
+                graph.add_node(name, _Node(name, body, guard, self.parts))
+
+    def subgraph(self, graph: Builder) -> CompiledStateGraph[Any, Any, Any, Any]:
+        """Compile a part of the graph. Interrupts may name its nodes as if they were the whole graph's."""
+        self._in_subgraphs |= graph.nodes.keys()
+        asked = {option: self._keywords.get(option, ()) for option in _INTERRUPTS}
+        return self._compiled(graph, {option: [n for n in names if n in graph.nodes] for option, names in asked.items()})
+
+    def compile(self, graph: Builder, name: str, form: Form) -> Graph:
+        options = {"name": name} | {key: value for key, value in self._keywords.items() if key in _COMPILE_OPTIONS}
+        for option in _INTERRUPTS:
+            if (names := options.get(option, "*")) != "*":
+                options[option] = [one for one in names if one not in self._in_subgraphs]
+                for unknown in options[option] - graph.nodes.keys():
+                    raise InputError(f"There is no node {unknown!r}. {suggestion(unknown, list(graph.nodes))}")
+        return Graph(**vars(self._compiled(graph, options).copy()), form=form, parts=self.parts, keywords=self._keywords)
+
+    def _compiled(self, graph: Builder, options: dict[str, Any]) -> CompiledStateGraph[Any, Any, Any, Any]:
+        for anchor in self._inserted.keys() & graph.nodes.keys():
+            run = [anchor, *self._inserted[anchor]]
+            graph.edges = {(run[-1] if start == anchor else start, end) for start, end in graph.edges}
+            graph.branches[run[-1]] = graph.branches.pop(anchor, {})
+            for start, end in pairwise(run):
+                graph.add_edge(start, end)
+        compiled = graph.compile(**options)
+        for name, node in self._own.items():
+            if name in graph.nodes and isinstance(node, Pregel):  # So that it is drawn, and its state can be read.
+                compiled.nodes[name].subgraphs = [node]
+        return compiled
+
+    def _free_name(self, node: UserNode, anchor: str) -> str:
+        name = getattr(node, "__name__", None) or getattr(node, "name", None) or ""
+        name = name if name.isidentifier() and name != "LangGraph" else f"after_{anchor}"
+        candidates = chain([name], (f"{name}_{number}" for number in count(2)))
+        return next(one for one in candidates if one not in self._stock and one not in self._own)
 
 
-class _Node(Runnable[Any, Update]):
+class _Node(Runnable[Any, Any]):
     def __init__(self, name: str, body: Body, guard: Guard | None, parts: Parts) -> None:
         self.name, self._body, self._guard, self._parts = name, body, guard, parts
 
-    def invoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Update:
-        return eventloop.run(self._run(input))
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Any:
+        return eventloop.run(self._run(input, config or {}, sync=True))
 
-    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Update:
-        return await eventloop.run_async(self._run(input))
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Any:
+        return await eventloop.run_async(self._run(input, config or {}, sync=False))
 
-    async def _run(self, state: Any) -> Update:
-        step = Step(_current_settings(), await Workspace.current_async(), self._parts)
-        update = await (self._guard(self._body, state, step) if self._guard else self._body(state, step))
-        return update | {"receipts": step.receipts} if step.receipts else update
+    async def _run(self, state: Any, config: RunnableConfig, *, sync: bool) -> Any:
+        run_is_sync.set(sync)
+        chosen = chosen_settings(state, config)
+        step = Step(settings_of(chosen), await Workspace.current_async(), self._parts)
+        result = await (self._guard(self._body, state, step) if self._guard else self._body(state, step))
+        if isinstance(result, Command) and result.graph:
+            return result
+        update = dict(result.update or {} if isinstance(result, Command) else result)
+        if chosen != state.get("settings"):
+            update.setdefault("settings", chosen)
+        if step.receipts:
+            listed = update.get("receipts", [])
+            is_reset = isinstance(listed, Overwrite)
+            update["receipts"] = Overwrite(listed.value + step.receipts) if is_reset else listed + step.receipts
+        return replace(result, update=update) if isinstance(result, Command) else update
 
 
-def _adapted(name: str, function: Callable[..., Any], keys: list[str]) -> Body:
-    """A user's function takes the state and, by name, any of `step`, `runtime` and `config`."""
-    wanted = list(inspect.signature(function).parameters)[1:]
+def _keys_of(state: Any) -> dict[str, Any]:
+    if is_typeddict(state):
+        hints = get_type_hints(state, include_extras=True).items()
+        return {key: get_args(hint)[0] if get_origin(hint) in (Required, NotRequired) else hint for key, hint in hints}
+    if not isinstance(state, Mapping):
+        raise InputError("`state` takes a TypedDict of the keys to add, or a dict of their names and types.")
+    return dict(state)
 
-    async def body(state: Any, step: Step) -> Update:
-        runtime: Runtime[Settings] = replace(get_runtime(Settings), context=step.settings)
-        offered = {"step": step, "runtime": runtime, "config": get_config()}
-        extras = {parameter: offered[parameter] for parameter in wanted if parameter in offered}
-        # A plain function runs in a thread, so that it may block, or run another graph.
-        blocks = not inspect.iscoroutinefunction(function)
-        result = await asyncio.to_thread(function, state, **extras) if blocks else function(state, **extras)
-        update = (await result if inspect.isawaitable(result) else result) or {}
-        if not isinstance(update, Mapping):
-            raise InputError(f"The node {name!r} must return a dict of the state that it changes.")
-        for key in update.keys() - keys:
-            raise InputError(f"The node {name!r} returned {key!r}, which is not in the state. {suggestion(key, keys)}")
-        return dict(update)
 
-    return body
+def _widened(schema: type, keys: Mapping[str, Any]) -> Any:
+    make: Any = TypedDict
+    return make(schema.__name__, _keys_of(schema) | dict(keys), total=False) if keys else schema

@@ -5,7 +5,6 @@ clients, rate limits and budgets without locks.
 """
 
 import asyncio
-import gc
 import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Sequence
@@ -18,7 +17,6 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _THREADS = 256
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 _starting = threading.Lock()
 
 
@@ -44,41 +42,13 @@ def _shared_loop() -> asyncio.AbstractEventLoop:
         return _start_loop(os.getpid())
 
 
-class _RareCollections:
-    """Forecasts allocate much and leave few cycles, so at its usual rate the collector takes a quarter of their time.
-
-    The program's own threshold is back in force whenever no work is under way.
-    """
-
-    def __init__(self) -> None:
-        self._under_way, self._usual, self._lock = 0, 0, threading.Lock()
-
-    def begin(self) -> None:
-        with self._lock:
-            self._under_way += 1
-            if self._under_way == 1:
-                self._usual = gc.get_threshold()[0]
-                gc.set_threshold(self._usual and max(self._usual, _ALLOCATIONS_BETWEEN_COLLECTIONS))
-
-    def end(self) -> None:
-        with self._lock:
-            self._under_way -= 1
-            if not self._under_way:
-                gc.set_threshold(self._usual)
-
-
-_collections = _RareCollections()
-
-
 @contextmanager
 def _submitted(work: Coroutine[Any, Any, Result]) -> Iterator[Future[Result]]:
     future = asyncio.run_coroutine_threadsafe(work, _shared_loop())
-    _collections.begin()
     try:
         yield future
     finally:
         future.cancel()
-        _collections.end()
 
 
 def run(work: Coroutine[Any, Any, Result]) -> Result:
@@ -123,7 +93,10 @@ class Batcher(Generic[Item, Result]):
         self._draining: asyncio.Task[None] | None = None
 
     async def __call__(self, item: Item) -> Result:
-        future: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        loop = asyncio.get_running_loop()
+        if self._draining and self._draining.get_loop() is not loop:  # Forked: the parent sees to its own callers.
+            self._waiting, self._draining = [], None
+        future: asyncio.Future[Result] = loop.create_future()
         self._waiting.append((item, future))
         if self._draining is None or self._draining.done():
             self._draining = asyncio.create_task(self._drain())

@@ -1,8 +1,7 @@
 """Close a round: check that most agents answered, then stop or pass their answers on."""
 
 from delphic.domain.errors import ForecastError
-from delphic.domain.pooling import spread
-from delphic.nodes.forecasting.state import ForecastState, Update
+from delphic.nodes.forecasting.state import ForecastState, Update, question_of
 from delphic.runtime.step import Step
 
 
@@ -18,7 +17,8 @@ async def exchange(state: ForecastState, step: Step) -> Update:
         return {"settled": True, "notes": notes}
     # Agents that agree have nothing to tell each other, unless one of them has not been heard.
     tolerance = None if errors else settings.agreement
-    if tolerance is not None and spread([turn["probabilities"] for turn in turns]) <= tolerance:
+    space = question_of(state).space
+    if tolerance is not None and space.spread([turn["probabilities"] for turn in turns]) <= tolerance:
         return {"settled": True, "notes": [f"The agents agreed in round {number}, so there was no further round."]}
     shared = turns if settings.share == "rationales" else [turn | {"rationale": "", "cited": []} for turn in turns]
     return {"round": number + 1, "shared": shared, "notes": notes}

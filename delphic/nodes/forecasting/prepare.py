@@ -12,7 +12,7 @@ from delphic.evidence.gate import gate
 from delphic.models.specs import SMALL_MODEL_NOTE, is_embedded
 from delphic.nodes.forecasting.state import ForecastState, Update
 from delphic.runtime.step import Step
-from delphic.sources.native import read_evidence
+from delphic.sources.native import read_case
 
 NO_PANEL = "no model"
 # What shapes a panel's probabilities, and so needs a calibration of its own.
@@ -28,11 +28,10 @@ _BLANK: dict[str, Any] = {
 
 
 async def prepare(state: ForecastState, step: Step) -> Update:
-    given = state["question"]
-    question = Question.parse(given | {"evidence": read_evidence(given.get("evidence") or [])})
+    question = read_case(state["question"], utc.now()).question
     gated = gate(question.evidence, question.as_of, trust_undated=True)
     known = {document.id for document in gated.kept}
-    setup = _setup(step)
+    setup = setup_of(step)
     notes = [SMALL_MODEL_NOTE] if has_embedded_model(setup) else []
     if gated.late:
         notes.append(f"Left out {gated.late} supplied document(s) dated after as_of.")
@@ -62,8 +61,9 @@ def has_embedded_model(setup: str) -> bool:
     return any(map(is_embedded, models_of(setup)))
 
 
-def _setup(step: Step) -> str:
+def setup_of(step: Step) -> str:
     if not step.settings.agents:
         return NO_PANEL
-    shape = step.settings.model_dump(include=_SHAPE), sorted(_PANEL_NODES.intersection(step.parts.swapped))
+    changed = [name for name in step.parts.swapped if name.rpartition(" after ")[2] in _PANEL_NODES]
+    shape = step.settings.model_dump(include=_SHAPE), changed
     return f"{' + '.join(step.parts.agent_specs(step.settings))} #{fingerprint(shape, length=6)}"

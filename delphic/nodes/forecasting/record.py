@@ -1,8 +1,9 @@
 """Assemble the forecast and write it to the ledger."""
 
+from uuid import uuid4
+
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.forecast import Forecast, ForecastFields, Source, last_round, total_usage
-from delphic.domain.pooling import checked
 from delphic.ledger import Entry
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of, today_of
 from delphic.runtime.step import Step
@@ -12,11 +13,11 @@ async def record(state: ForecastState, step: Step) -> Update:
     question = question_of(state)
     fields = ForecastFields(
         id=question.id,
-        key=state["key"],
+        key=_key(state, step),
         question=question.question,
         as_of=state["today"],
-        probabilities=checked(question, state["probabilities"], "calibrate"),
-        pooled=state["pooled"] and checked(question, state["pooled"], "aggregate"),
+        probabilities=question.space.checked(state["probabilities"], "calibrate"),
+        pooled=state["pooled"] and question.space.checked(state["pooled"], "aggregate"),
         rationale=state["rationale"] or _rationale(state),
         subcategory=state["subcategory"],
         memory_version=state["memory_version"],
@@ -39,7 +40,7 @@ async def record(state: ForecastState, step: Step) -> Update:
 async def keep(state: ForecastState, step: Step, forecast: Forecast | None, error: str | None = None) -> None:
     documents = state["documents"] + state["withheld"]
     entry = Entry(
-        key=state["key"],
+        key=forecast["key"] if forecast else _key(state, step),
         run=state["run"],
         arm=step.workspace.arm,
         as_of=today_of(state),
@@ -49,6 +50,11 @@ async def keep(state: ForecastState, step: Step, forecast: Forecast | None, erro
         evidence_key=fingerprint(documents) if documents else None,
     )
     await step.workspace.ledger.keep_entry((entry, documents))
+
+
+def _key(state: ForecastState, step: Step) -> str:
+    """A job has one forecast for a question. Elsewhere each is new, though forks of a thread share all their past."""
+    return state["key"] if step.workspace.run else fingerprint(state["key"], uuid4().hex)
 
 
 def _rationale(state: ForecastState) -> str:

@@ -26,8 +26,7 @@ async def readable(question: Question, documents: list[Document], room: Evidence
     def fit() -> list[Excerpt]:
         # Gated again, because a swapped node may have added documents.
         known = gate(with_unique_ids(tuple(documents)), question.as_of, trust_undated=True).kept
-        labels = () if question.is_binary and "Yes" in question.outcomes else question.outcomes
-        return excerpts(" ".join([question.question, *labels])[:2000], distinct(known), room)
+        return excerpts(" ".join([question.question, *question.space.search_terms])[:2000], distinct(known), room)
 
     inline = sum(len(document.text) for document in documents) <= _CHARS_RANKED_INLINE
     return fit() if inline else await asyncio.to_thread(fit)

@@ -15,9 +15,16 @@ Json = dict[str, Any]
 Update = dict[str, Any]
 
 
-class ForecastInput(TypedDict):
-    """The question's fields share one channel, so that a second run on a Studio thread inherits none of them."""
+def _seated(panel: list[Turn], turns: list[Turn]) -> list[Turn]:
+    """A turn takes the place of that agent's earlier one in the same round."""
+    return list({(turn.get("round"), turn.get("agent")): turn for turn in panel + turns}.values())
 
+
+def _each_once(notes: list[str], more: list[str]) -> list[str]:
+    return list(dict.fromkeys(notes + more))
+
+
+class ForecastInput(TypedDict):
     question: Json
 
 
@@ -42,13 +49,13 @@ class ForecastState(TypedDict, total=False):
     agent: int
     shared: list[Turn]
     settled: bool
-    panel: Annotated[list[Turn], operator.add]
+    panel: Annotated[list[Turn], _seated]
     failures: Annotated[list[Json], operator.add]
     pooled: Probabilities | None
     rationale: str
     probabilities: Probabilities | None
     blend: Blend | None
-    notes: Annotated[list[str], operator.add]
+    notes: Annotated[list[str], _each_once]
     receipts: Annotated[list[Receipt], operator.add]
     forecast: ForecastFields
 

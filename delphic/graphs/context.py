@@ -1,0 +1,60 @@
+"""Which settings a node runs on."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Annotated, Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.runtime import get_runtime
+from typing_extensions import TypedDict
+
+from delphic.domain.settings import Settings
+
+_NAMES = frozenset(Settings.model_fields)
+
+
+def latest(_: Any, new: Any) -> Any:
+    """A reducer for a key that parallel nodes may all write."""
+    return new
+
+
+class SettingsState(TypedDict, total=False):
+    """LangGraph keeps no context in a checkpoint, so a run carries the settings that were chosen for it."""
+
+    settings: Annotated[dict[str, Any], latest]
+
+
+def chosen_settings(state: Mapping[str, Any], config: RunnableConfig) -> dict[str, Any]:
+    """The run's own, under those in `configurable`, under those in the context. Call it inside a node or a branch."""
+    configured = config.get("configurable", {})
+    runtime = get_runtime()  # There is none while the state is being edited.
+    return {**state.get("settings", {}), **_named_in(configured), **_in_context(runtime and runtime.context)}
+
+
+def settings_of(chosen: Mapping[str, Any]) -> Settings:
+    try:
+        return _parsed(*((name, tuple(value) if isinstance(value, list) else value) for name, value in chosen.items()))
+    except TypeError:  # No setting is unhashable, and `Settings` can say which one this is.
+        return Settings(**chosen)
+
+
+@lru_cache(maxsize=256)
+def _parsed(*chosen: tuple[str, Any]) -> Settings:
+    return Settings(**dict(chosen))
+
+
+def _in_context(context: Any) -> dict[str, Any]:
+    """A parent graph's context is its own, but may hold a `Settings`, or some settings by name."""
+    if isinstance(context, Settings):
+        return context.given()
+    if context is None:
+        return {}
+    if not isinstance(context, Mapping):
+        names = getattr(context, "__dict__", None) or getattr(context, "__slots__", None) or _NAMES
+        context = {name: getattr(context, name) for name in names if hasattr(context, name)}
+    whole = next((value for value in context.values() if isinstance(value, Settings)), None)
+    return whole.given() if whole else _named_in(context)
+
+
+def _named_in(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: values[name] for name in _NAMES.intersection(values)}

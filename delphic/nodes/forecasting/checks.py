@@ -1,0 +1,87 @@
+"""What a user's node or edit put in the state: accepted where its meaning is plain, else refused by name."""
+
+from collections.abc import Mapping
+from typing import Any, cast, get_args
+
+from langgraph.types import Overwrite
+
+from delphic.domain.errors import ForecastError, suggestion
+from delphic.domain.forecast import Recalled, Turn
+from delphic.domain.question import Document
+from delphic.nodes.forecasting.state import ForecastState, Update, question_of
+from delphic.sources.native import read_evidence
+
+_KINDS = list(get_args(Recalled.__annotations__["kind"]))
+
+
+def checked_update(node: str, update: Update, state: ForecastState) -> Update:
+    maker, update = f"The node {node!r}", dict(update)
+    if "question" in update:
+        state = state | {"question": update["question"]}
+    for key in update.keys() & _READERS.keys():
+        given = update[key]
+        if isinstance(given, Overwrite):
+            update[key] = Overwrite(_READERS[key](given.value, state, maker))
+        elif given is not None:
+            update[key] = _READERS[key](given, state, maker)
+    return update
+
+
+def checked_panel(given: Any, state: ForecastState, maker: str) -> list[Turn]:
+    """Turns, which need only hold an answer. An agent may also give its bare answer."""
+    space, turns = question_of(state).space, []
+    for turn in _listed(given):
+        if not (isinstance(turn, Mapping) and space.field in turn):
+            turn = {space.field: turn}
+        blank = {"round": state["round"], "agent": state.get("agent"), "rationale": "", "evidence": [], "cited": []}
+        turn = blank | dict(turn) | {space.field: space.checked(turn[space.field], maker)}
+        if not (isinstance(turn["round"], int) and isinstance(turn["agent"], int)):
+            raise ForecastError(f"{maker} gave a turn without the number of its `agent` or `round`.")
+        turns.append(cast(Turn, turn))
+    return turns
+
+
+def _answer(given: Any, state: ForecastState, maker: str) -> Any:
+    return question_of(state).space.checked(given, maker)
+
+
+def _memory(given: Any, state: ForecastState, maker: str) -> list[Recalled]:
+    """A bare text is a principle to follow."""
+    entries = []
+    for number, entry in enumerate(_listed(given), 1):
+        entry = {"text": entry} if isinstance(entry, str) else entry
+        if not isinstance(entry, Mapping) or not isinstance(entry.get("text"), str):
+            raise ForecastError(f"{maker} must give `memory` as texts, or as dicts that each have a `text`.")
+        entry = {"id": f"m{number}", "kind": "principle", "name": f"Note {number}", **entry}
+        if entry["kind"] not in _KINDS:
+            kind = str(entry["kind"])
+            raise ForecastError(f"{maker} gave memory of the unknown kind {kind!r}. {suggestion(kind, _KINDS)}")
+        entries.append(cast(Recalled, entry))
+    return entries
+
+
+def _documents(given: Any, state: ForecastState, maker: str) -> list[dict[str, Any]]:
+    try:
+        documents = [Document.model_validate(one) for one in read_evidence(given)]
+    except ValueError as error:
+        raise ForecastError(f"{maker} gave documents that cannot be read: {error}") from None
+    return [document.model_dump(mode="json") for document in documents]
+
+
+def _notes(given: Any, state: ForecastState, maker: str) -> list[str]:
+    return list(map(str, _listed(given)))
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+_READERS = {
+    "panel": checked_panel,
+    "shared": checked_panel,
+    "pooled": _answer,
+    "probabilities": _answer,
+    "memory": _memory,
+    "documents": _documents,
+    "notes": _notes,
+}
