@@ -7,8 +7,8 @@ from typing import Any
 from delphic.cli import terminal, views
 from delphic.domain.forecast import Usage, total_usage
 from delphic.domain.question import Question
-from delphic.live.batch import Attempt
 from delphic.models.specs import SMALL_MODEL_NOTE
+from delphic.runtime.batch import Attempt
 
 _NEXT_STAGE = {
     "prepare": "Classifying",

@@ -8,11 +8,15 @@ from typing import TYPE_CHECKING, Any, Literal, NotRequired
 # On Python 3.11 LangGraph's server loses the schema of a `typing.TypedDict`.
 from typing_extensions import TypedDict
 
+from delphic.domain.fingerprint import fingerprint
 from delphic.domain.question import Probabilities, Question
 from delphic.domain.tables import Table
 
 if TYPE_CHECKING:
     import pandas
+
+# The setup of a forecast for which no model was asked.
+NO_PANEL = "no model"
 
 
 class Turn(TypedDict):
@@ -24,6 +28,7 @@ class Turn(TypedDict):
     rationale: str
     evidence: list[str]
     cited: list[str]
+    call: NotRequired[str]  # The key of its receipt.
     heard: NotRequired[list[int]]
 
 
@@ -40,6 +45,8 @@ class Receipt(Usage):
     key: str
     purpose: str
     model: str
+    agent: NotRequired[int]  # With `round`, on an agent's own call.
+    round: NotRequired[int]
 
 
 class Source(TypedDict):
@@ -56,7 +63,7 @@ class Recalled(TypedDict):
     """A memory entry, worded as the agents saw it."""
 
     id: str
-    kind: Literal["factor", "principle", "reflection", "episode"]
+    kind: Literal["factor", "principle", "reflection", "episode", "note"]
     name: str
     text: str
 
@@ -77,9 +84,10 @@ class BaseRate(TypedDict):
 
 
 class Ingredient(TypedDict):
-    name: Literal["prior", "price", "panel"]
+    name: str
     probabilities: Probabilities
     weight: float
+    strength: NotRequired[float]
 
 
 class Blend(TypedDict):
@@ -148,6 +156,10 @@ class Forecast(dict[str, Any]):
         )
         notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in self["notes"])
         return f"<h4>{escape(self['question'])}</h4><table>{rows}</table><p>{escape(self['rationale'])}</p>{notes}"
+
+
+def forecast_key(run: str, arm: str, question: Question) -> str:
+    return fingerprint(run, arm, question.key)
 
 
 def bare_forecast(

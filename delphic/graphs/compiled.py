@@ -60,10 +60,10 @@ class Graph(CompiledStateGraph[Any, Any, Any, Any]):
         return await (eventloop.run_async(running) if self._stands_alone(config) else running)
 
     def stream(self, input: Any, config: Any = None, **options: Any) -> Iterator[Any]:
-        return super().stream(self._packed(input, config), self._with_threads(config), **options)
+        return super().stream(self._packed(input), self._with_threads(config), **options)
 
     def astream(self, input: Any, config: Any = None, **options: Any) -> AsyncIterator[Any]:
-        return super().astream(self._packed(input, config), config, **options)
+        return super().astream(self._packed(input), config, **options)
 
     def batch(self, inputs: list[Any], config: Any = None, **options: Any) -> list[Any]:
         return super().batch(inputs, config if isinstance(config, list) else self._with_threads(config), **options)
@@ -89,7 +89,7 @@ class Graph(CompiledStateGraph[Any, Any, Any, Any]):
     def _added_keys(self) -> set[str]:
         return self.builder.input_schema.__annotations__.keys() - {self.form.channel, "settings"}
 
-    def _packed(self, given: Any, config: Any) -> Any:
+    def _packed(self, given: Any) -> Any:
         if given is None:  # Resuming from a checkpoint.
             return None
         if isinstance(given, Command):
@@ -98,25 +98,13 @@ class Graph(CompiledStateGraph[Any, Any, Any, Any]):
         first = next(iter(form.model.model_fields))
         if isinstance(given, str):
             given = {first: given}
-        elif isinstance(given, form.model):
-            given = given.model_dump(mode="json")
-        elif isinstance(given, BaseModel) or is_dataclass(given):  # A parent graph's state.
+        elif isinstance(given, BaseModel) or is_dataclass(given):  # The form itself, or a parent graph's state.
             given = vars(given)
         elif not isinstance(given, Mapping):
             raise InputError(f"The {self.name} graph takes a dict with {first!r}, not a {type(given).__name__}.")
         added = {key: given[key] for key in self._added_keys() if key in given}
         fields = {key: value for key, value in given.items() if key not in added}
-        if "langgraph_node" in (config or {}).get("metadata", {}):
-            fields = {key: value for key, value in fields.items() if not self._is_parents_own(key, value)}
         return added | {form.channel: form.read(fields), "settings": {}}
-
-    def _is_parents_own(self, key: str, value: Any) -> bool:
-        """A parent graph hands over its whole state, in which `sources` is no slip for `source`. A date may be one."""
-        try:
-            self.form.read({key: value})
-        except InputError as error:
-            return "'as_of'" not in str(error)
-        return False
 
     def _edits(self, supersteps: Supersteps) -> Supersteps:
         """An update made as an agent is that agent's own answer, and is added like any other."""

@@ -18,6 +18,7 @@ from delphic.graphs.wiring import After, Body, Branch, Swaps, Wiring
 from delphic.nodes.forecasting.agent import agent
 from delphic.nodes.forecasting.aggregate import aggregate
 from delphic.nodes.forecasting.calibrate import calibrate
+from delphic.nodes.forecasting.checks import checked_panel, checked_update
 from delphic.nodes.forecasting.classify import classify
 from delphic.nodes.forecasting.exchange import exchange
 from delphic.nodes.forecasting.prepare import prepare, setup_of
@@ -27,8 +28,7 @@ from delphic.nodes.forecasting.research import research
 from delphic.nodes.forecasting.route import route
 from delphic.nodes.forecasting.state import ForecastInput, ForecastOutput, ForecastState
 from delphic.runtime.step import Step
-from delphic.sources.native import QUESTION
-from delphic.nodes.forecasting.checks import checked_panel, checked_update
+from delphic.sources.native import read_question
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -75,7 +75,7 @@ def build_forecast_graph(
 
 def _read(given: Mapping[str, Any]) -> dict[str, Any]:
     """A row of a question file may be passed as it is. Its answer goes no further."""
-    return {name: value for name, value in QUESTION.read(given).items() if name in Question.model_fields}
+    return read_question(given).model_dump(mode="json")
 
 
 def _panel_or_prior(state: ForecastState, settings: Settings) -> Literal["research", "calibrate"]:

@@ -4,15 +4,17 @@ collect -> grow_taxonomy -> (retrospect -> diagnose -> file_lesson) x question
         -> group -> (consolidate -> revise -> screen -> validate -> propose) x subcategory -> commit
 """
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
-from langgraph.graph import END, START, StateGraph
+from langgraph.errors import GraphBubbleUp
+from langgraph.graph import END, START
 from langgraph.types import Send
 
 from delphic.domain.errors import DelphicError, HaltError, InputError
 from delphic.domain.settings import Settings
-from delphic.graphs.compiled import Graph
-from delphic.graphs.wiring import Body, Branch, Swaps, Update, Wiring
+from delphic.graphs.compiled import Form, Graph
+from delphic.graphs.wiring import After, Body, Branch, Swaps, Wiring
 from delphic.nodes.revising.collect import collect
 from delphic.nodes.revising.commit import commit
 from delphic.nodes.revising.consolidate import consolidate
@@ -36,6 +38,7 @@ from delphic.nodes.revising.state import (
 )
 from delphic.nodes.revising.validate import validate
 from delphic.runtime.step import Step
+from delphic.sources.fields import Fields
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -43,7 +46,8 @@ if TYPE_CHECKING:
 
 # Each holds its evidence and prompts in memory.
 _BRANCHES_AT_ONCE = 64
-NODES: dict[str, Body] = {
+_FORM = Form(RevisionRequest, "request", Fields({"as_of": "as_of_date"}, dates={"as_of": "^date$|asof|cutoff"}).read)
+revision_nodes: dict[str, Body] = {
     node.__name__: node
     for node in (
         *(collect, grow_taxonomy, retrospect, diagnose, reflect, file_lesson),
@@ -53,11 +57,21 @@ NODES: dict[str, Body] = {
 
 
 def build_revision_graph(
-    *, nodes: Swaps | None = None, model: "BaseChatModel | None" = None, search: "BaseRetriever | None" = None
+    *,
+    nodes: Swaps | None = None,
+    after: After | None = None,
+    state: type | Mapping[str, Any] | None = None,
+    model: "BaseChatModel | None" = None,
+    search: "BaseRetriever | None" = None,
+    **keywords: Any,
 ) -> Graph:
-    """The graph, with any node swapped for a plain or async function, and any chat model or retriever."""
-    wiring = Wiring.of(NODES, nodes, model, search)
-    graph = StateGraph(RevisionState, Settings, input_schema=RevisionInput, output_schema=RevisionOutput)
+    """The graph, with `nodes` swapped, others put `after` them, and keys added to its `state`.
+
+    It also takes `prompts`, `embeddings` and `memory`, and the keywords of LangGraph's `compile`.
+    """
+    keywords |= {"nodes": nodes, "after": after, "state": state, "model": model, "search": search}
+    wiring = Wiring(revision_nodes, keywords)
+    graph = wiring.graph(RevisionState, input=RevisionInput, output=RevisionOutput)
     wiring.add(graph, "collect", "grow_taxonomy", "group", "commit", guard=_resumable)
     graph.add_node("review", _review(wiring))
     graph.add_node("rework", _rework(wiring))
@@ -69,11 +83,11 @@ def build_revision_graph(
     graph.add_conditional_edges("group", Branch(_each_subcategory), ["rework", "commit"])
     graph.add_edge("rework", "commit")
     graph.add_edge("commit", END)
-    return Graph.of(graph, "revision", RevisionRequest, wiring.parts).with_config(max_concurrency=_BRANCHES_AT_ONCE)
+    return wiring.compile(graph, "revision", _FORM).with_config(max_concurrency=_BRANCHES_AT_ONCE)
 
 
 def _review(wiring: Wiring) -> Any:
-    graph = StateGraph(ReviewState, Settings, output_schema=Findings)
+    graph = wiring.graph(ReviewState, output=Findings)
     wiring.add(graph, "retrospect", "diagnose", "reflect", guard=_contained)
     wiring.add(graph, "file_lesson")
 
@@ -81,11 +95,11 @@ def _review(wiring: Wiring) -> Any:
     graph.add_edge("retrospect", "diagnose")
     graph.add_edge("diagnose", "file_lesson")
     graph.add_edge("reflect", "file_lesson")
-    return graph.compile(checkpointer=False)
+    return wiring.subgraph(graph)
 
 
 def _rework(wiring: Wiring) -> Any:
-    graph = StateGraph(ReworkState, Settings, output_schema=Findings)
+    graph = wiring.graph(ReworkState, output=Findings)
     wiring.add(graph, "consolidate", "revise", "screen", "validate", guard=_contained)
     wiring.add(graph, "propose")
 
@@ -94,7 +108,7 @@ def _rework(wiring: Wiring) -> Any:
     graph.add_edge("revise", "screen")
     graph.add_edge("screen", "validate")
     graph.add_edge("validate", "propose")
-    return graph.compile(checkpointer=False)
+    return wiring.subgraph(graph)
 
 
 def _each_question(state: RevisionState, settings: Settings) -> list[Send] | Literal["group"]:
@@ -113,19 +127,19 @@ def _by_kind_of_memory(state: ReviewState, settings: Settings) -> Literal["retro
     return "retrospect" if settings.memory == "foco" else "reflect"
 
 
-async def _resumable(body: Body, state: Any, step: Step) -> Update:
+async def _resumable(body: Body, state: Any, step: Step) -> Any:
     """An interrupted revision pays again for no call that was answered."""
     step.workspace = step.workspace.within("learn")
     return await body(state, step)
 
 
-async def _contained(body: Body, state: Any, step: Step) -> Update:
+async def _contained(body: Body, state: Any, step: Step) -> Any:
     """A failure ends its own branch and no other."""
     if "error" in state:
         return {}
     try:
         return await _resumable(body, state, step)
-    except (HaltError, InputError):
+    except (HaltError, InputError, GraphBubbleUp):
         raise
     except Exception as error:
         return {"error": str(error) if isinstance(error, DelphicError) else f"{type(error).__name__}: {error}"}

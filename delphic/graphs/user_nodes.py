@@ -72,8 +72,14 @@ def _from_function(name: str, function: Callable[..., Any], stock: Body | None) 
     offered = ["step", "runtime", "config", "store", "writer", *["stock"] * bool(stock)]
     wanted = [one.name for one in parameters if one.name in offered]
     for one in parameters:
-        if one.name not in wanted and one.default is one.empty and one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL):
-            raise InputError(f"The node {name!r} takes {one.name!r}, which it cannot be given. {suggestion(one.name, offered)}")
+        if (
+            one.name not in wanted
+            and one.default is one.empty
+            and one.kind not in (one.VAR_KEYWORD, one.VAR_POSITIONAL)
+        ):
+            raise InputError(
+                f"The node {name!r} takes {one.name!r}, which it cannot be given. {suggestion(one.name, offered)}"
+            )
     is_async = any(map(inspect.iscoroutinefunction, (function, type(function).__call__)))
 
     async def call(state: Any, step: Step) -> Any:

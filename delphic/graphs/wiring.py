@@ -111,7 +111,9 @@ class Wiring:
         """Compile a part of the graph. Interrupts may name its nodes as if they were the whole graph's."""
         self._in_subgraphs |= graph.nodes.keys()
         asked = {option: self._keywords.get(option, ()) for option in _INTERRUPTS}
-        return self._compiled(graph, {option: [n for n in names if n in graph.nodes] for option, names in asked.items()})
+        return self._compiled(
+            graph, {option: [n for n in names if n in graph.nodes] for option, names in asked.items()}
+        )
 
     def compile(self, graph: Builder, name: str, form: Form) -> Graph:
         options = {"name": name} | {key: value for key, value in self._keywords.items() if key in _COMPILE_OPTIONS}
@@ -120,7 +122,9 @@ class Wiring:
                 options[option] = [one for one in names if one not in self._in_subgraphs]
                 for unknown in options[option] - graph.nodes.keys():
                     raise InputError(f"There is no node {unknown!r}. {suggestion(unknown, list(graph.nodes))}")
-        return Graph(**vars(self._compiled(graph, options).copy()), form=form, parts=self.parts, keywords=self._keywords)
+        return Graph(
+            **vars(self._compiled(graph, options).copy()), form=form, parts=self.parts, keywords=self._keywords
+        )
 
     def _compiled(self, graph: Builder, options: dict[str, Any]) -> CompiledStateGraph[Any, Any, Any, Any]:
         for anchor in self._inserted.keys() & graph.nodes.keys():

@@ -95,13 +95,13 @@ def test_a_langchain_callback_hears_every_model_call(provider):
     assert heard["input_tokens"] == usage["input_tokens"] > 0
 
 
-def test_the_garbage_collector_is_left_as_it_was(provider):
-    before = gc.get_threshold()
+def test_the_garbage_collector_is_left_alone(provider):
+    before, during = gc.get_threshold(), []
     gc.set_threshold(901, 9, 8)
-    forecast_graph.batch([ferry()] * 4, context=PAPER)
-    after = gc.get_threshold()
+    provider.script = lambda seen: during.append(gc.get_threshold())
+    forecast(ferry())
     gc.set_threshold(*before)
-    assert after == (901, 9, 8)
+    assert set(during) == {(901, 9, 8)}
 
 
 def test_the_rationale_is_that_of_the_nearest_agent_that_gave_one(provider):
@@ -244,8 +244,8 @@ def test_mistakes_in_swapping_are_named(provider):
         build_forecast_graph(nodes={"agregate": print})
     with pytest.raises(InputError, match="Did you mean 'pooled'"):
         build_forecast_graph(nodes={"aggregate": lambda state: {"poled": {}}}).invoke(ferry(), context=PAPER)
-    with pytest.raises(ForecastError, match="aggregate gave numbers that are not probabilities"):
-        graph = build_forecast_graph(nodes={"aggregate": lambda state: {"pooled": {"Yes": 60, "No": 40}}})
+    with pytest.raises(ForecastError, match="'aggregate' gave numbers that are not probabilities"):
+        graph = build_forecast_graph(nodes={"aggregate": lambda state: {"pooled": {"Yes": 60, "No": -4}}})
         graph.invoke(ferry(), context=PAPER)
 
 
@@ -253,10 +253,10 @@ def test_mistakes_in_swapping_are_named(provider):
     ("question", "context", "message"),
     [
         ({"question": "  "}, {}, "the question is empty"),
-        ({}, {}, "question: Field required"),
+        ({}, {}, "the question is empty"),
         (ferry(outcomes=["a", "a "]), {}, "duplicate label 'a'"),
         (ferry(as_of="soon"), {}, "'soon' is not a date"),
-        (ferry(asof="2026-03-01"), {}, "Did you mean 'as_of'"),
+        (ferry(as_off="2026-03-01"), {}, "Rename it to 'as_of'"),
         (ferry(evidence=[{"text": "x", "publised": "2026-01-01"}]), {}, "evidence 1: 'publised' is not a field"),
         (ferry(market=62), {}, "not a probability"),
         (ferry(), {"agnets": 5}, "Did you mean 'agents'"),

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-import httpx
+import httpx2
 import pytest
 import sqlalchemy
 
@@ -48,8 +48,8 @@ def _serving(program, arguments, folder, health, environment=None):
     def is_up():
         assert process.poll() is None, log.read_text()
         try:
-            return httpx.get(url + health).is_success
-        except httpx.TransportError:
+            return httpx2.get(url + health).is_success
+        except httpx2.TransportError:
             time.sleep(0.2)
             return False
 

@@ -7,14 +7,14 @@ from langgraph.types import Overwrite
 
 from delphic.domain import utc
 from delphic.domain.fingerprint import fingerprint
+from delphic.domain.forecast import NO_PANEL as NO_PANEL
+from delphic.domain.forecast import forecast_key
 from delphic.domain.question import Question
 from delphic.evidence.gate import gate
 from delphic.models.specs import SMALL_MODEL_NOTE, is_embedded
 from delphic.nodes.forecasting.state import ForecastState, Update
 from delphic.runtime.step import Step
-from delphic.sources.native import read_case
 
-NO_PANEL = "no model"
 # What shapes a panel's probabilities, and so needs a calibration of its own.
 _SHAPE = {"agents", "rounds", "public_ratio", "routing", "share", "pool", "style", "show_market"}
 _PANEL_NODES = {"route", "agent", "exchange", "aggregate"}
@@ -28,7 +28,7 @@ _BLANK: dict[str, Any] = {
 
 
 async def prepare(state: ForecastState, step: Step) -> Update:
-    question = read_case(state["question"], utc.now()).question
+    question = Question.parse(state["question"])
     gated = gate(question.evidence, question.as_of, trust_undated=True)
     known = {document.id for document in gated.kept}
     setup = setup_of(step)
@@ -49,10 +49,6 @@ async def prepare(state: ForecastState, step: Step) -> Update:
     }
 
 
-def forecast_key(run: str, arm: str, question: Question) -> str:
-    return fingerprint(run, arm, question.key)
-
-
 def models_of(setup: str) -> list[str]:
     return setup.rpartition(" #")[0].split(" + ")
 
@@ -64,6 +60,6 @@ def has_embedded_model(setup: str) -> bool:
 def setup_of(step: Step) -> str:
     if not step.settings.agents:
         return NO_PANEL
-    changed = [name for name in step.parts.swapped if name.rpartition(" after ")[2] in _PANEL_NODES]
+    changed = [name for name in step.parts.swapped if name.split()[-1] in _PANEL_NODES]
     shape = step.settings.model_dump(include=_SHAPE), changed
     return f"{' + '.join(step.parts.agent_specs(step.settings))} #{fingerprint(shape, length=6)}"

@@ -1,0 +1,98 @@
+"""Running a graph on many questions, live or in a backtest, so that one failure loses nothing."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from delphic.domain import utc
+from delphic.domain.errors import DelphicError, HaltError
+from delphic.domain.forecast import Forecast, bare_forecast, forecast_key
+from delphic.domain.question import Question
+from delphic.domain.settings import Settings
+from delphic.ledger import Entry
+from delphic.models.money import required_price
+from delphic.models.specs import check_spec
+from delphic.runtime.step import Parts
+from delphic.runtime.workspace import Workspace
+from delphic.system import eventloop
+
+# Told of each node that finishes, and what it changed.
+Watch = Callable[[str, dict[str, Any]], None]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """`stored` says that an earlier run of the same job made this forecast."""
+
+    question: Question
+    forecast: Forecast | None = None
+    error: str | None = None
+    stored: bool = False
+
+
+def check_ready(settings: Settings, parts: Parts, budget: float | None) -> None:
+    """Refuse now what would fail on every question."""
+    for spec in {parts.model_spec(settings), *parts.agent_specs(settings)} if settings.agents else ():
+        if not parts.model or spec != parts.model.spec:
+            check_spec(spec)
+        if budget is not None:
+            required_price(spec, settings)
+    if settings.agents and settings.search not in ("none", "auto") and not parts.search:
+        from delphic.evidence.providers import open_search
+
+        open_search(settings.search)
+
+
+async def run_graph(graph: Any, given: dict[str, Any], settings: Settings, watch: Watch | None) -> Any:
+    if watch is None:
+        return await graph.ainvoke(given, context=settings)
+    state: dict[str, Any] = {}
+    async for finished in graph.astream(given, context=settings, stream_mode="updates"):
+        for node, update in finished.items():
+            state |= update or {}
+            watch(node, update or {})
+    return state
+
+
+async def attempt(graph: Any, question: Question, settings: Settings, watch: Watch | None = None) -> Attempt:
+    """Run any graph on one question. Whatever comes of it is in the ledger afterwards."""
+    workspace = await Workspace.current_async()
+    assert workspace.run
+    key, as_of = forecast_key(workspace.run, workspace.arm, question), question.as_of or utc.now()
+    try:
+        given = (await run_graph(graph, dict(question), settings, watch))["forecast"]
+        if _records_itself(graph):
+            return Attempt(question, given)
+        probabilities = question.space.checked(given["probabilities"], "The graph")
+        outcome = Attempt(question, bare_forecast(question, key, as_of, probabilities, given))
+    except HaltError:
+        raise
+    except Exception as error:
+        cause = str(error) if isinstance(error, DelphicError) else f"{type(error).__name__}: {error}"
+        outcome = Attempt(question, error=cause)
+    entry = Entry(key, workspace.run, workspace.arm, as_of, question, outcome.forecast, outcome.error)
+    await workspace.ledger.keep_entry((entry, []))
+    return outcome
+
+
+async def attempt_all(
+    graph: Any,
+    questions: Sequence[Question],
+    settings: Settings,
+    report: Callable[[Attempt], None],
+    concurrency: int,
+    watch: Watch | None = None,
+) -> None:
+    """Report each attempt as it ends. They start in time order, so that each date's track record is fitted once."""
+
+    async def one(question: Question) -> None:
+        report(await attempt(graph, question, settings, watch))
+
+    now = utc.now()
+    await eventloop.for_each(sorted(questions, key=lambda question: question.as_of or now), one, concurrency)
+
+
+def _records_itself(graph: Any) -> bool:
+    """Whether the stock `record` is its last node."""
+    parts = getattr(graph, "parts", None)
+    return isinstance(parts, Parts) and not any(name.split()[-1] == "record" for name in parts.swaps)
