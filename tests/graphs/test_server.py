@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from langgraph_sdk import get_sync_client
 
 import delphic
@@ -39,6 +40,34 @@ def test_studio_gets_forms_and_runs_both_graphs(provider, tmp_path, monkeypatch)
                 client.runs.wait(None, "forecast", input=row)
                 delphic.resolve(row["id"], row["outcome"], row["resolved_on"])
             assert client.runs.wait(None, "revision", input={})["revision"]["version"] == 1
+
+
+def test_a_run_is_interrupted_edited_resumed_and_forked(provider, tmp_path):
+    with langgraph_server(tmp_path) as url:
+        client = get_sync_client(url=url)
+        thread = client.threads.create()["thread_id"]
+        context = {"preset": "infodelphi", "rounds": 1, "pool": "mean"}
+        question = {"question": "Will it sail?", "as_of_date": "2026-03-01", "options": ["Sails", "Stays"]}
+        client.runs.wait(thread, "forecast", input=question, context=context, interrupt_before=["aggregate"])
+        paused = client.threads.get_state(thread)
+        assert paused["next"] == ["aggregate"]
+
+        def resumed(*answers):
+            turns = zip(paused["values"]["panel"], answers, strict=False)
+            panel = [turn | {"probabilities": {"Sails": p, "Stays": 1 - p}} for turn, p in turns]
+            fork = client.threads.update_state(thread, {"panel": panel}, checkpoint=paused["checkpoint"])
+            return client.runs.wait(thread, "forecast", checkpoint=fork["checkpoint"])["forecast"]
+
+        first, second = resumed(0.1, 0.2, 0.9), resumed(0.5, 0.7)
+        assert [one["probabilities"]["Sails"] for one in (first, second)] == pytest.approx([0.4, 0.6])
+        assert (len(first["panel"]), first["blend"], len(provider.seen)) == (3, None, 3)
+        assert {entry.key for entry in Workspace.current().ledger.entries()} == {first["key"], second["key"]}
+
+        with pytest.raises(Exception, match="Rename it to 'as_of'"):
+            client.runs.wait(None, "forecast", input=ferry(as_off="2026-03-01"))
+        [revision] = client.assistants.search(graph_id="revision")
+        drawn = client.assistants.get_graph(revision["assistant_id"], xray=True)["nodes"]
+        assert {"review:diagnose", "rework:validate"} <= {node["id"] for node in drawn}
 
 
 def test_two_servers_share_both_stores_while_one_learns(provider, tmp_path, monkeypatch, home):
