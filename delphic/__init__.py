@@ -13,10 +13,11 @@ if TYPE_CHECKING:
     from delphic.domain.question import Document, Question
     from delphic.domain.resolution import Resolution
     from delphic.domain.settings import Settings
-    from delphic.graphs.forecast import build_forecast_graph, forecast_graph
-    from delphic.graphs.revision import build_revision_graph, revision_graph
+    from delphic.graphs.forecast import build_forecast_graph, forecast_graph, forecast_nodes
+    from delphic.graphs.revision import build_revision_graph, revision_graph, revision_nodes
     from delphic.live.resolving import resolve
     from delphic.report import write_report
+    from delphic.runtime.step import Step
     from delphic.runtime.workspace import Workspace
     from delphic.sources.files import read_questions
     from delphic.track import Known, Prediction, Signal
@@ -32,10 +33,11 @@ _HOMES = {
     "domain.question": ["Document", "Question"],
     "domain.resolution": ["Resolution"],
     "domain.settings": ["Settings"],
-    "graphs.forecast": ["build_forecast_graph", "forecast_graph"],
-    "graphs.revision": ["build_revision_graph", "revision_graph"],
+    "graphs.forecast": ["build_forecast_graph", "forecast_graph", "forecast_nodes"],
+    "graphs.revision": ["build_revision_graph", "revision_graph", "revision_nodes"],
     "live.resolving": ["resolve"],
     "report": ["write_report"],
+    "runtime.step": ["Step"],
     "runtime.workspace": ["Workspace"],
     "sources.files": ["read_questions"],
     "track": ["Known", "Prediction", "Signal"],
@@ -43,8 +45,9 @@ _HOMES = {
 
 __all__ = [
     "Arm", "DelphicError", "Document", "Forecast", "ForecastError", "InputError", "Known", "Prediction", "Question",
-    "Resolution", "Results", "Settings", "Signal", "Workspace", "build_forecast_graph", "build_revision_graph",
-    "forecast_graph", "read_questions", "rescore", "resolve", "revision_graph", "run_backtest", "write_report",
+    "Resolution", "Results", "Settings", "Signal", "Step", "Workspace", "build_forecast_graph", "build_revision_graph",
+    "forecast_graph", "forecast_nodes", "read_questions", "rescore", "resolve", "revision_graph", "revision_nodes",
+    "run_backtest", "write_report",
 ]  # fmt: skip
 
 
