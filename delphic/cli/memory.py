@@ -16,10 +16,10 @@ app = Typer(help="Read, edit and move what has been learned.", no_args_is_help=T
 _Version = Annotated[int | None, Option("--version", metavar="N", help="A version other than the latest.")]
 
 
-def _number(history: "Versions", version: int | None, as_of: str | None = None) -> int:
+def _number(versions: "Versions", version: int | None, as_of: str | None = None) -> int:
     from delphic.domain.utc import start_of
 
-    return history.at(start_of(as_of) if as_of else None) if version is None else history.checked(version)
+    return versions.at(start_of(as_of) if as_of else None) if version is None else versions.checked(version)
 
 
 def _show_entry(entry: "MemoryEntry", prefix: str = "") -> None:
@@ -52,11 +52,11 @@ def list_subcategories(
     from delphic.cli import terminal
     from delphic.domain.tables import Table
 
-    history = options.workspace_from(run, arm).memory.history()
-    number = _number(history, version, as_of)
+    versions = options.workspace_from(run, arm).memory.versions()
+    number = _number(versions, version, as_of)
     kinds = {
-        name: [entry.kind for entry in history.entries(name, number)]
-        for name in sorted(history.taxonomy(number).leaves)
+        name: [entry.kind for entry in versions.entries(name, number)]
+        for name in sorted(versions.taxonomy(number).leaves)
     }
     rows = [
         {"subcategory": name, "factors": held.count("factor"), "principles": held.count("principle")}
@@ -67,8 +67,8 @@ def list_subcategories(
             terminal.emit(row | {"version": number})
         return
     terminal.show_table(Table(rows).cells())
-    terminal.say(f"\nVersion {number} of {history.head}.")
-    for one in history.versions[:number][-10:]:
+    terminal.say(f"\nVersion {number} of {versions.head}.")
+    for one in versions.all[:number][-10:]:
         terminal.say(
             f"  {one.number}: {one.cause}, in force from {one.as_of:%Y-%m-%d}, {len(one.changes)} subcategories", "dim"
         )
@@ -86,20 +86,20 @@ def show(
     """Show factors and principles."""
     from delphic.cli import terminal
 
-    history = options.workspace_from(run, arm).memory.history()
-    number = _number(history, version, as_of)
-    leaves = history.taxonomy(number).leaves
+    versions = options.workspace_from(run, arm).memory.versions()
+    number = _number(versions, version, as_of)
+    leaves = versions.taxonomy(number).leaves
     names = (
         [name for name in leaves if subcategory in (name, *name.split("/"))]
         if subcategory
-        else list(history.contents(number))
+        else list(versions.contents(number))
     )
     if subcategory and not names:
         raise InputError(f"There is no subcategory {subcategory!r}. {suggestion(subcategory, list(leaves))}")
     if not names and not as_json:
         terminal.say("The memory is empty. It fills when you resolve forecasts and run `delphic learn`.")
     for name in names:
-        entries = history.entries(name, number)
+        entries = versions.entries(name, number)
         if as_json:
             terminal.emit(
                 {"subcategory": name, "version": number, "entries": [entry.model_dump() for entry in entries]}
@@ -124,7 +124,7 @@ def search(
     from delphic.cli import terminal
 
     store = options.workspace_from(run, arm).memory
-    found = store.search(text, _number(store.history(), version, as_of), limit)
+    found = store.search(text, _number(store.versions(), version, as_of), limit)
     if not found:
         terminal.mention("The memory is empty.")
     for leaf, entry, similarity in found:
@@ -146,9 +146,9 @@ def diff(
     from delphic.cli import terminal
     from delphic.memory.foco.portable import changes_between
 
-    history = options.workspace_from(run, arm).memory.history()
-    before = history.contents(history.checked(max(history.head - 1, 0) if old is None else old))
-    changes = changes_between(before, history.contents(_number(history, new)))
+    versions = options.workspace_from(run, arm).memory.versions()
+    before = versions.contents(versions.checked(max(versions.head - 1, 0) if old is None else old))
+    changes = changes_between(before, versions.contents(_number(versions, new)))
     if not changes:
         terminal.mention("No entry differs.")
     for leaf, change in changes.items():
@@ -185,9 +185,9 @@ def export(
     from delphic.memory.foco.portable import export_memory
     from delphic.system.files import save_text
 
-    history = options.workspace_from(run, arm).memory.history()
-    number = _number(history, version, as_of)
-    text = export_memory(history, number).model_dump_json(indent=2, exclude_defaults=True)
+    versions = options.workspace_from(run, arm).memory.versions()
+    number = _number(versions, version, as_of)
+    text = export_memory(versions, number).model_dump_json(indent=2, exclude_defaults=True)
     if path := file or out:
         save_text(path, text + "\n")
         terminal.mention(f"Wrote version {number} to {path}.")
@@ -224,7 +224,7 @@ def judge(
 
     settings = options.settings_from(preset, model, sets)
     with options.workspace_from(run, arm, budget).active() as workspace:
-        ratings = judge_memory(settings, _number(workspace.memory.history(), version))
+        ratings = judge_memory(settings, _number(workspace.memory.versions(), version))
     rated = [rating for rating in ratings if "error" not in rating]
     errors = [f"{rating['subcategory']}: {rating['error']}" for rating in ratings if "error" in rating]
     terminal.report_unread(errors, {})

@@ -1,15 +1,18 @@
-"""Sentence vectors from MiniLM, computed on this machine."""
+"""Sentence vectors: from MiniLM, computed on this machine, or from a user's LangChain `Embeddings`."""
 
 import os
 import threading
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from delphic.domain.errors import ServiceError
+from delphic.domain.errors import InputError, ServiceError
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
 
 Vectors = NDArray[np.float32]
 
@@ -25,8 +28,36 @@ MAX_CHARS = 16 * MAX_TOKENS  # The tokenizer would read a whole text before trun
 _loading = threading.Lock()
 
 
+class Embedder:
+    """Whatever keeps vectors keeps them by embedder, since those of two embedders cannot be compared."""
+
+    def __init__(self, embeddings: "Embeddings | None" = None) -> None:
+        self.embeddings = embeddings
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        """One unit row for each text."""
+        if self.embeddings is None or not texts:
+            return embed(texts)
+        name = type(self.embeddings).__name__
+        try:
+            rows = np.array(self.embeddings.embed_documents(list(texts)), dtype=np.float32)
+        except Exception as error:  # Each provider has errors of its own.
+            raise ServiceError(f"The embeddings {name} failed: {str(error)[:200]}") from error
+        if rows.shape[:-1] != (len(texts),) or not np.isfinite(rows).all():
+            raise InputError(f"The embeddings {name} must give one list of finite numbers for each text.")
+        return unit(rows)
+
+
+MINILM = Embedder()
+
+
+def unit(vectors: Vectors) -> Vectors:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return (vectors / np.where(lengths > 0, lengths, 1)).astype(np.float32)
+
+
 def embed(texts: Sequence[str]) -> Vectors:
-    """One unit row for the start of each text. A row never depends on the other texts."""
+    """From MiniLM, one unit row for the start of each text. A row never depends on the other texts."""
     return np.array([_embed_one(text[:MAX_CHARS]) for text in texts], dtype=np.float32).reshape(-1, WIDTH)
 
 

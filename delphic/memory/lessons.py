@@ -6,16 +6,11 @@ from datetime import datetime
 from typing import Any, Literal
 from uuid import uuid4
 
-import numpy as np
 from typing_extensions import TypedDict
 
 from delphic.domain.forecast import Recalled
 from delphic.domain.utc import is_known
 from delphic.ledger import Ledger
-from delphic.memory.embedder import Vectors, embed
-
-# Reflexion keeps a window of its last three reflections; episodes get the same room.
-_RECALLED = 3
 
 
 class Gap(TypedDict):
@@ -28,7 +23,8 @@ class Lesson(TypedDict):
     """`key` changes with the outcome. `event` is shared by askings of one question that resolved together.
 
     `leaf` defines a subcategory that the memory may not hold yet. `corrects` says that an earlier lesson from this
-    question rested on an outcome that has since changed, or was the `embedded` model's.
+    question rested on an outcome that has since changed, or was the `embedded` model's. A voided question has
+    no `results` and no `text`.
     """
 
     key: str
@@ -58,7 +54,6 @@ class Lessons:
         self._reading = threading.Lock()
         self._stamp: str | None = None
         self._by_age: list[tuple[datetime, Lesson]] = []
-        self._vectors: dict[str, Vectors] = {}
 
     def all(self) -> dict[str, Lesson]:
         """By question key."""
@@ -69,31 +64,19 @@ class Lessons:
         self._ledger.save_notes(f"lesson:{self._memory}", by_question, self._arm)
         self._ledger.save_notes("lesson stamp", {self._memory: uuid4().hex}, self._arm)
 
-    def latest(self, as_of: datetime | None) -> list[Recalled]:
-        return [_recalled(lesson, "reflection") for lesson in self._known(as_of)[-_RECALLED:]]
-
-    def nearest(self, question: str, as_of: datetime | None) -> list[Recalled]:
-        known = self._known(as_of)
-        if not known:
-            return []
-        with self._reading:
-            new = list({lesson["question"] for lesson in known} - self._vectors.keys())
-            self._vectors.update(zip(new, embed(new), strict=True))
-        similarity = np.array([self._vectors[lesson["question"]] for lesson in known]) @ embed([question])[0]
-        order = np.argsort(-similarity.round(5), kind="stable")
-        return [_recalled(known[position], "episode") for position in order[:_RECALLED]]
-
-    def _known(self, as_of: datetime | None) -> list[Lesson]:
+    def known(self, as_of: datetime | None, *, private: bool) -> list[Lesson]:
+        """Those learned by `as_of`, oldest first. The embedded model's are left out, unless the reader is `private`."""
         stamp = self._ledger.note("lesson stamp", self._memory, self._arm)
         with self._reading:
             if stamp != self._stamp:
-                written = [lesson for lesson in self.all().values() if lesson["text"]]
-                dated = [(datetime.fromisoformat(lesson["as_of"]), lesson) for lesson in written]
+                dated = [(datetime.fromisoformat(lesson["as_of"]), lesson) for lesson in self.all().values()]
                 # Of one revision's lessons, the worst misses count as the latest.
                 self._by_age = sorted(dated, key=lambda pair: (pair[0], pair[1]["brier"], pair[1]["key"]))
                 self._stamp = stamp
-            return [lesson for learned, lesson in self._by_age if is_known(learned, as_of)]
+            known = [lesson for learned, lesson in self._by_age if is_known(learned, as_of)]
+        # That a question was voided is no model's opinion.
+        return [lesson for lesson in known if private or not lesson["embedded"] or not lesson["results"]]
 
 
-def _recalled(lesson: Lesson, kind: Literal["reflection", "episode"]) -> Recalled:
+def recalled(lesson: Lesson, kind: Literal["reflection", "episode"]) -> Recalled:
     return Recalled(id=lesson["question_id"], kind=kind, name=lesson["question"][:300], text=lesson["text"])

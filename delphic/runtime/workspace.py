@@ -9,13 +9,22 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from delphic.domain.fingerprint import fingerprint
 from delphic.ledger import LIVE, Ledger
+from delphic.memory.base import Memory, Storage
+from delphic.memory.embedder import MINILM, Embedder
 from delphic.memory.foco.store import MemoryStore
 from delphic.memory.lessons import Lessons
+from delphic.memory.opened import OpenMemory
+from delphic.models.descriptions import describe
 from delphic.models.money import Budget
 from delphic.system.folders import data_folder
 from delphic.track import TrackRecord
+
+if TYPE_CHECKING:
+    from langchain_core.embeddings import Embeddings
 
 # A context variable, so that a user's own graph also uses a backtest's stores when it runs as an arm.
 _in_force: ContextVar["Workspace | None"] = ContextVar("workspace", default=None)
@@ -41,6 +50,8 @@ class Workspace:
     record_as_of: datetime | None = None
     fresh: bool = False
     _lessons: dict[str, Lessons] = field(default_factory=dict, repr=False)
+    _embedders: dict[int, Embedder] = field(default_factory=dict, repr=False)
+    _memories: dict[tuple[object, ...], OpenMemory] = field(default_factory=dict, repr=False)
 
     @classmethod
     def over(cls, ledger: Ledger, memory: MemoryStore, arm: str = LIVE) -> "Workspace":
@@ -85,6 +96,28 @@ class Workspace:
 
     def lessons(self, memory: str) -> Lessons:
         return self._lessons.setdefault(memory, Lessons(self.ledger, self.arm, memory))
+
+    def subjects_met(self) -> dict[str, datetime]:
+        """When any memory here first learned from each question, or imported what was learned from it."""
+        met = [(subject, version.as_of) for version in self.memory.versions().all for subject in version.subjects]
+        for memory in self.ledger.notes("lesson stamp", self.arm):
+            lessons = self.lessons(memory).all().values()
+            met += [(lesson["subject"], datetime.fromisoformat(lesson["as_of"])) for lesson in lessons]
+        return dict(sorted(met, reverse=True))
+
+    def embedder(self, embeddings: "Embeddings | None") -> Embedder:
+        return MINILM if embeddings is None else self._embedders.setdefault(id(embeddings), Embedder(embeddings))
+
+    def open_memory(self, kind: Memory, embeddings: "Embeddings | None" = None, *, private: bool = False) -> OpenMemory:
+        """This arm's copy. Other embeddings, and the embedded model, get another copy in another folder."""
+        name, embedder = kind.name, self.embedder(embeddings)
+        key = type(kind), name, embedder, private
+        if key not in self._memories:
+            copy = fingerprint(name, None if embeddings is None else describe(embeddings).digest, private, length=12)
+            folder = self.memory.folder / "kinds" / f"{name}-{copy}" / "files"
+            storage = Storage(folder, self.lessons(name), self.memory, embedder, private)
+            self._memories.setdefault(key, OpenMemory(kind, storage))
+        return self._memories[key]
 
 
 def _live_address() -> tuple[str | None, str | None, str | None]:

@@ -36,8 +36,8 @@ def learn(as_of="2026-03-01", graph=revision_graph, **settings):
 
 
 def entries(leaf=LEAF):
-    history = Workspace.current().memory.history()
-    return history.entries(leaf, history.head)
+    versions = Workspace.current().memory.versions()
+    return versions.entries(leaf, versions.head)
 
 
 def prompt_on(provider, as_of, **settings):
@@ -83,7 +83,7 @@ def test_a_lesson_is_in_later_prompts_and_absent_from_earlier_ones(provider, cli
 def test_an_empty_leaf_borrows_from_a_neighbour(provider):
     resolved(match(0), match(1))
     learn()
-    neighbour = Workspace.current().memory.history().taxonomy(1).neighbours(LEAF)[0]
+    neighbour = Workspace.current().memory.versions().taxonomy(1).neighbours(LEAF)[0]
     graph = delphic.build_forecast_graph(nodes={"classify": lambda state: {"subcategory": neighbour}})
     result = graph.invoke(match(70), context=FOCO)["forecast"]
     assert LESSON in provider.seen[-1].prompt and f"that of {LEAF}" in result["notes"][0]
@@ -176,7 +176,7 @@ def test_entries_are_revised_merged_and_retired_under_stable_ids(provider):
         assert learn(validation=0)["version"] == number + 1
         assert len(entries()) == size
         assert (first.id in [entry.id for entry in entries()]) == (edit["action"] != "retire")
-    assert Workspace.current().memory.history().entries(LEAF, 1)[0] == first
+    assert Workspace.current().memory.versions().entries(LEAF, 1)[0] == first
 
 
 @pytest.mark.parametrize(("with_lesson", "verdict"), [(0.9, "refused"), (0.1, "passed")])
@@ -375,4 +375,4 @@ def test_a_bad_import_changes_nothing(cli, tmp_path, changes, message):
     file = tmp_path / "memory.json"
     file.write_text(json.dumps({"format": "delphic-memory", "format_version": 1, "subcategories": {}} | changes))
     assert message in cli("memory", "import", file, status=2).err
-    assert Workspace.current().memory.history().head == 0
+    assert Workspace.current().memory.versions().head == 0

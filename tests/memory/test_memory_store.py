@@ -25,11 +25,11 @@ def address(request, tmp_path):
 
 def test_a_reader_sees_what_another_wrote_as_of_any_time(address):
     writer, reader = MemoryStore(*address), MemoryStore(*address)
-    assert reader.history().head == 0 and reader.search("x", 0, 5) == []
+    assert reader.versions().head == 0 and reader.search("x", 0, 5) == []
     first, second = add_version(writer, "apples"), add_version(writer, "engines")
-    history = reader.history()
-    assert history.versions == [first, second]
-    assert [history.at(moment) for moment in (datetime(2020, 1, 1, tzinfo=UTC), first.as_of, None)] == [0, 1, 2]
+    versions = reader.versions()
+    assert versions.all == [first, second]
+    assert [versions.at(moment) for moment in (datetime(2020, 1, 1, tzinfo=UTC), first.as_of, None)] == [0, 1, 2]
     assert reader.search("motor", 2, 1)[0][0] == "test/engines"
     assert reader.search("motor", 1, 1)[0][0] == "test/apples"
 
@@ -37,15 +37,15 @@ def test_a_reader_sees_what_another_wrote_as_of_any_time(address):
 def test_of_two_writers_one_wins_and_the_other_builds_again(address):
     slow, quick, heads = MemoryStore(*address), MemoryStore(*address), []
 
-    def build(history):
-        heads.append(history.head)
+    def build(versions):
+        heads.append(versions.head)
         if len(heads) == 1:
             add_version(quick, "quick")
         return Version(number=heads[-1] + 1, as_of=datetime.now(UTC), cause="slow")
 
     slow.commit(build)
     assert heads == [0, 1]
-    assert [version.cause for version in quick.history().versions] == ["quick", "slow"]
+    assert [version.cause for version in quick.versions().all] == ["quick", "slow"]
 
 
 def test_a_newer_format_is_refused(address, monkeypatch):
@@ -53,7 +53,7 @@ def test_a_newer_format_is_refused(address, monkeypatch):
         newer.setattr(store_module, "FORMAT", 2)
         add_version(MemoryStore(*address), "new")
     with pytest.raises(StorageError, match="newer Delphic"):
-        MemoryStore(*address).history()
+        MemoryStore(*address).versions()
 
 
 def test_four_processes_and_ten_kills_lose_nothing_that_was_acknowledged(address):
@@ -74,8 +74,8 @@ def test_four_processes_and_ten_kills_lose_nothing_that_was_acknowledged(address
         assert [writer.wait(600) for writer in writers] == [0] * 4
 
     store = MemoryStore(folder, url)
-    history = store.history()
-    assert history.head >= versions
+    versions = store.versions()
+    assert versions.head >= versions
     for number, mark in map(str.split, log.read_text().splitlines()):
-        assert history.versions[int(number) - 1].cause == mark
-    assert len(store.search("anything", history.head, 5000)) == history.head * ENTRIES_A_VERSION
+        assert versions.all[int(number) - 1].cause == mark
+    assert len(store.search("anything", versions.head, 5000)) == versions.head * ENTRIES_A_VERSION

@@ -17,10 +17,10 @@ from delphic.domain.question import Question
 from delphic.memory import embedder
 from delphic.memory.embedder import embed
 from delphic.memory.foco import taxonomy
-from delphic.memory.foco.taxonomy import Leaf, Taxonomy, seed_leaves
+from delphic.memory.foco.taxonomy import Subcategory, Taxonomy, seed_leaves
 from delphic.system import folders
 
-LOTTERY = Leaf(
+LOTTERY = Subcategory(
     id="chance/lottery",
     description="The result of a lottery or a coin toss.",
     examples=("Will the Powerball jackpot be won on Saturday?", "Will the coin toss land heads?"),
@@ -112,7 +112,7 @@ def test_a_failed_download_says_what_to_do(refusing_hub, tmp_path):
 @pytest.mark.parametrize("bad", ["sports", "a/b/c", "Sports/win", "a/b c", "a/", "../b", "a/b\nc", "a/" + "b" * 200])
 def test_a_leaf_id_is_two_snake_case_names(bad):
     with pytest.raises(ValidationError):
-        Leaf(id=bad, description="Anything.")
+        Subcategory(id=bad, description="Anything.")
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ def test_neighbours_are_near_and_siblings_come_first(seed):
 
 
 def test_a_reworded_leaf_is_a_duplicate_and_a_new_form_is_not(seed):
-    reworded = Leaf(
+    reworded = Subcategory(
         id="finance/rate_setting",
         description="Interest rate decisions by central banks.",
         examples=("Will the Bank of England lower rates in August?", "Will the Fed hold at its next meeting?"),

@@ -17,13 +17,13 @@ def add_version(store, mark):
         for n in range(ENTRIES_A_VERSION)
     ]
     changes = {f"test/{mark}": Change(edits=edits)}
-    return store.commit(lambda history: Version(number=history.head + 1, as_of=now(), cause=mark, changes=changes))
+    return store.commit(lambda versions: Version(number=versions.head + 1, as_of=now(), cause=mark, changes=changes))
 
 
 if __name__ == "__main__":
     folder, url, versions = sys.argv[1:]
     store = MemoryStore(Path(folder), url or None)
-    while store.history().head < int(versions):
+    while store.versions().head < int(versions):
         mark = uuid4().hex[:8]
         number = add_version(store, mark).number
         print(number, mark, flush=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from delphic.domain.forecast import Recalled
-from delphic.memory.foco.taxonomy import Leaf
+from delphic.memory.foco.taxonomy import Subcategory
 from delphic.prompts.replies import ITEM_CHARS, ITEMS, NAME_CHARS, TEXT_CHARS
 
 Kind = Literal["factor", "principle"]
@@ -81,6 +81,6 @@ class Version(Value):
     number: int
     as_of: datetime
     cause: str
-    leaves: tuple[Leaf, ...] = ()
+    leaves: tuple[Subcategory, ...] = ()
     changes: dict[str, Change] = {}
     subjects: tuple[str, ...] = ()

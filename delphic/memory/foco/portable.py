@@ -14,14 +14,14 @@ from delphic.domain.fingerprint import fingerprint
 from delphic.memory.foco.edits import Entries, difference, fault_of_entries
 from delphic.memory.foco.entries import Change, MemoryEntry, Value, Version
 from delphic.memory.foco.store import MemoryStore
-from delphic.memory.foco.taxonomy import Leaf, seed_leaves
+from delphic.memory.foco.taxonomy import Subcategory, seed_leaves
 from delphic.memory.foco.versions import Versions
 
 FORMAT_VERSION = 1
 MAX_BYTES = 64 * 2**20
 
 
-class Subcategory(Value):
+class SavedSubcategory(Value):
     description: str = ""
     examples: tuple[str, ...] = ()
     entries: tuple[MemoryEntry, ...] = ()
@@ -33,22 +33,22 @@ class MemoryFile(Value):
     format: Literal["delphic-memory"]
     format_version: int
     as_of: utc.StartMoment | None = None
-    subcategories: dict[str, Subcategory]
+    subcategories: dict[str, SavedSubcategory]
     subjects: tuple[str, ...] = ()
 
 
-def export_memory(history: Versions, number: int) -> MemoryFile:
-    seeds, versions = set(seed_leaves()), history.versions[:number]
+def export_memory(versions: Versions, number: int) -> MemoryFile:
+    seeds, stored = set(seed_leaves()), versions.all[:number]
     return MemoryFile(
         format="delphic-memory",
         format_version=FORMAT_VERSION,
-        as_of=versions[-1].as_of if versions else None,
+        as_of=stored[-1].as_of if stored else None,
         subcategories={
-            name: Subcategory(description=leaf.description, examples=leaf.examples, entries=entries)
-            for name, leaf in sorted(history.taxonomy(number).leaves.items())
-            if (entries := history.entries(name, number)) or leaf not in seeds
+            name: SavedSubcategory(description=leaf.description, examples=leaf.examples, entries=entries)
+            for name, leaf in sorted(versions.taxonomy(number).leaves.items())
+            if (entries := versions.entries(name, number)) or leaf not in seeds
         },
-        subjects=tuple(sorted(history.subjects(number))),
+        subjects=tuple(sorted(versions.subjects(number))),
     )
 
 
@@ -70,12 +70,14 @@ def read_memory(path: Path) -> MemoryFile:
 
 def import_memory(store: MemoryStore, file: MemoryFile) -> Version | None:
     """Make the memory equal to the file's. None if it already is."""
-    known = store.history().taxonomy(store.history().head).leaves
+    known = store.versions().taxonomy(store.versions().head).leaves
     leaves, contents = [], {}
     for name, subcategory in file.subcategories.items():
         try:
             described = subcategory.model_dump(exclude={"entries"})
-            leaves.append(known[name] if name in known and not subcategory.description else Leaf(id=name, **described))
+            leaves.append(
+                known[name] if name in known and not subcategory.description else Subcategory(id=name, **described)
+            )
         except ValidationError as error:
             raise InputError(f"Subcategory {name!r}: {describe_invalid(error)}") from None
         contents[name] = tuple(entry if entry.id else with_id(entry, name) for entry in subcategory.entries)
@@ -86,8 +88,8 @@ def import_memory(store: MemoryStore, file: MemoryFile) -> Version | None:
 
 def roll_back(store: MemoryStore, number: int) -> Version | None:
     """A new version with an earlier one's entries. Nothing is erased, so past forecasts can still be explained."""
-    history = store.history()
-    return _replace(store, history.contents(history.checked(number)), utc.now(), f"rollback to {number}")
+    versions = store.versions()
+    return _replace(store, versions.contents(versions.checked(number)), utc.now(), f"rollback to {number}")
 
 
 def with_id(entry: MemoryEntry, leaf: str) -> MemoryEntry:
@@ -104,19 +106,19 @@ def _replace(
     contents: dict[str, Entries],
     as_of: datetime,
     cause: str,
-    leaves: Iterable[Leaf] = (),
+    leaves: Iterable[Subcategory] = (),
     subjects: tuple[str, ...] = (),
 ) -> Version | None:
-    def build(history: Versions) -> Version | None:
-        changes = changes_between(history.contents(history.head), contents)
-        stored = history.stored_leaves()
+    def build(versions: Versions) -> Version | None:
+        changes = changes_between(versions.contents(versions.head), contents)
+        stored = versions.stored_leaves()
         new_leaves = tuple(leaf for leaf in leaves if stored.get(leaf.id) != leaf)
         if not changes and not new_leaves:
             return None
         # What replaces a memory in use takes effect now, so that past-dated forecasts stay as they were.
-        dated = max(as_of, history.versions[-1].as_of, utc.now()) if history.versions else as_of
+        dated = max(as_of, versions.all[-1].as_of, utc.now()) if versions.all else as_of
         return Version(
-            number=history.head + 1, as_of=dated, cause=cause, leaves=new_leaves, changes=changes, subjects=subjects
+            number=versions.head + 1, as_of=dated, cause=cause, leaves=new_leaves, changes=changes, subjects=subjects
         )
 
     return store.commit(build)

@@ -19,7 +19,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from delphic.domain.errors import StorageError
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.question import Question
-from delphic.memory.embedder import MAX_CHARS, SIGNATURE, WIDTH, Vectors, embed
+from delphic.memory.embedder import MAX_CHARS, MINILM, SIGNATURE, WIDTH, Embedder, Vectors, embed, unit
 from delphic.system import folders
 from delphic.system.files import replacing
 
@@ -31,6 +31,8 @@ CLEAR_MARGIN = 0.11
 NEIGHBOUR_SIMILARITY = 0.7
 SIBLING_SIMILARITY = 0.55
 DUPLICATE_SIMILARITY = 0.7
+# How many of the best matches a model chooses among.
+CANDIDATES = 12
 
 _NAME = r"[a-z][a-z0-9]*(_[a-z0-9]+)*"
 _MONTH = r"(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
@@ -38,7 +40,7 @@ _DAY = re.compile(rf"\b(\d{{4}}-\d\d-\d\d|(\d\d? {_MONTH}|{_MONTH} \d\d?(st|nd|r
 _indexing = threading.Lock()
 
 
-class Leaf(BaseModel):
+class Subcategory(BaseModel):
     """A subcategory: questions of one form, which share a memory."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
@@ -61,17 +63,20 @@ class Match(NamedTuple):
 
 
 @cache
-def seed_leaves() -> tuple[Leaf, ...]:
+def seed_leaves() -> tuple[Subcategory, ...]:
     seed = tomllib.loads(files(__package__).joinpath("seed_taxonomy.toml").read_text(encoding="utf-8"))
     return tuple(
-        Leaf(id=f"{category}/{name}", **fields) for category, leaves in seed.items() for name, fields in leaves.items()
+        Subcategory(id=f"{category}/{name}", **fields)
+        for category, leaves in seed.items()
+        for name, fields in leaves.items()
     )
 
 
 class Taxonomy:
     """A fixed set of leaves. Nothing is embedded until it is needed; keep an instance to keep its index."""
 
-    def __init__(self, leaves: Iterable[Leaf]) -> None:
+    def __init__(self, leaves: Iterable[Subcategory], embedder: Embedder = MINILM) -> None:
+        self.embedder = embedder
         self.leaves = {leaf.id: leaf for leaf in leaves}
         self._neighbours: dict[str, list[str]] = {}
         self._built: _Index | None = None
@@ -81,7 +86,7 @@ class Taxonomy:
         if not self.leaves:
             return Match([], 0.0, clear=False)
         text = _form_of(question.question)
-        [vector] = embed([text])
+        [vector] = self.embedder.embed([text])
         index = self._index()
         overlaps = index.wording.overlaps(text)
         leaf_overlaps = np.add.reduceat(overlaps, index.starts) / index.wording.leaf_lengths
@@ -109,14 +114,16 @@ class Taxonomy:
             ]
         return list(self._neighbours[leaf_id])
 
-    def duplicate_of(self, leaf: Leaf) -> str | None:
+    def duplicate_of(self, leaf: Subcategory) -> str | None:
         """The leaf that already has this id, or nearly this meaning."""
         if leaf.id in self.leaves:
             return leaf.id
         return next((name for name, near in self._around(leaf).items() if near >= DUPLICATE_SIMILARITY), None)
 
-    def _around(self, leaf: Leaf) -> dict[str, float]:
-        return self._rank(_cosines(self._index().centres, _centre(leaf))) if self.leaves else {}
+    def _around(self, leaf: Subcategory) -> dict[str, float]:
+        if not self.leaves:
+            return {}
+        return self._rank(_cosines(self._index().centres, _centre(_vectors(leaf, self.embedder))))
 
     def _rank(self, scores: NDArray[np.floating]) -> dict[str, float]:
         return dict(sorted(zip(self.leaves, scores.tolist(), strict=True), key=lambda pair: (-pair[1], pair[0])))
@@ -124,23 +131,26 @@ class Taxonomy:
     def _index(self) -> "_Index":
         if self._built is None:
             with _indexing:  # Questions that start together would each build it.
-                self._built = self._built or _Index(list(self.leaves.values()))
+                self._built = self._built or _Index(list(self.leaves.values()), self.embedder)
         return self._built
 
 
 class _Index:
     """A row for each leaf and for each of its texts. `starts` says where a leaf's texts begin."""
 
-    def __init__(self, leaves: list[Leaf]) -> None:
-        blocks = [_vectors(leaf) for leaf in leaves]
-        self.centres = np.array([_centre(leaf) for leaf in leaves])
+    def __init__(self, leaves: list[Subcategory], embedder: Embedder) -> None:
+        blocks = [_vectors(leaf, embedder) for leaf in leaves]
+        self.centres = np.array([_centre(block) for block in blocks])
         self.examples = np.concatenate(blocks)
         self.starts = np.cumsum([0, *map(len, blocks[:-1])])
         self.wording = _Wording([_texts(leaf) for leaf in leaves])
 
 
 class _Wording:
-    """Shared words and word pairs. MiniLM hears the topic; "say", "draw" and "above" give the form."""
+    """Shared words and word pairs. MiniLM hears the topic; "say", "draw" and "above" give the form.
+
+    scikit-learn's TF-IDF would add over a second of imports to the first forecast of every process.
+    """
 
     def __init__(self, texts_by_leaf: list[list[str]]) -> None:
         rows = [(leaf, _terms(text)) for leaf, texts in enumerate(texts_by_leaf) for text in texts]
@@ -184,7 +194,7 @@ def _form_of(text: str) -> str:
     return _DAY.sub("Sunday", text[:MAX_CHARS].partition("\n\n")[0])
 
 
-def _texts(leaf: Leaf) -> list[str]:
+def _texts(leaf: Subcategory) -> list[str]:
     return [_form_of(text) for text in (leaf.description, *leaf.examples)]
 
 
@@ -194,15 +204,16 @@ def _cosines(rows: Vectors, vector: Vectors) -> Vectors:
     return cosines
 
 
-def _centre(leaf: Leaf) -> Vectors:
-    total: Vectors = _vectors(leaf).sum(axis=0)
-    return total / np.linalg.norm(total)
+def _centre(rows: Vectors) -> Vectors:
+    return unit(rows.sum(axis=0))
 
 
 @lru_cache(maxsize=4096)
-def _vectors(leaf: Leaf) -> Vectors:
-    """A row for each of the leaf's texts, kept on disk under a name that follows their content."""
+def _vectors(leaf: Subcategory, embedder: Embedder) -> Vectors:
+    """A row for each of the leaf's texts. MiniLM's alone are kept on disk, under a name that follows their content."""
     texts = _texts(leaf)
+    if embedder is not MINILM:
+        return embedder.embed(texts)
     path = folders.cache_folder() / "leaves" / f"{fingerprint(SIGNATURE, texts)}.f32"
     with suppress(OSError, ValueError):
         stored = np.fromfile(path, dtype=np.float32).reshape(len(texts), WIDTH)

@@ -2,44 +2,24 @@
 
 import asyncio
 
-from delphic.domain.forecast import Recalled
 from delphic.domain.question import Question
-from delphic.memory.foco.edits import Entries
-from delphic.models.specs import is_embedded
+from delphic.memory.foco.memory import Foco
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of
+from delphic.runtime.memories import open_memory, reads_privately
 from delphic.runtime.step import Step
 
 
 async def recall(state: ForecastState, step: Step) -> Update:
-    settings = step.settings
-    if not (settings.uses_memory or settings.calibrate or settings.base_rate):
-        return {}
-    return await asyncio.to_thread(_recall, question_of(state), state["subcategory"], step)
-
-
-def given_to_agents(entries: Entries, step: Step) -> list[Recalled]:
-    wanted = {"factor": step.settings.factors, "principle": step.settings.reasoning}
-    embedded = all(map(is_embedded, step.parts.agent_specs(step.settings)))
-    return [entry.recalled() for entry in entries if wanted[entry.kind] and (embedded or not entry.embedded)]
-
-
-def _recall(question: Question, subcategory: str | None, step: Step) -> Update:
-    settings, workspace = step.settings, step.workspace
+    question, subcategory = question_of(state), state["subcategory"]
     update: Update = {}
-    if settings.calibrate or settings.base_rate:
-        update["base_rate"] = workspace.track.at(step.record_time(question.as_of)).base_rate(question, subcategory)
-    if not settings.uses_memory:
-        return update
-    if settings.memory == "reflexion":
-        update["memory"] = workspace.lessons("reflexion").latest(question.as_of)
-    elif settings.memory == "episodic":
-        update["memory"] = workspace.lessons("episodic").nearest(question.question, question.as_of)
-    elif subcategory:
-        history = workspace.memory.history()
-        version = history.at(question.as_of)
-        owner, entries = history.recall(subcategory, version)
-        if memory := given_to_agents(entries, step):
-            update |= {"memory": memory, "memory_version": version}
-            if owner != subcategory:
-                update["notes"] = [f"{subcategory} has no memory yet, so that of {owner} was used."]
+    if step.settings.calibrate or step.settings.base_rate:
+        update = await asyncio.to_thread(_base_rate, question, subcategory, step)
+    if opened := open_memory(step, private=reads_privately(step)):
+        update["memory"], update["notes"] = await opened.recall(step, question, subcategory)
+        if update["memory"] and isinstance(opened.memory, Foco):
+            update["memory_version"] = (await asyncio.to_thread(step.workspace.memory.versions)).at(question.as_of)
     return update
+
+
+def _base_rate(question: Question, subcategory: str | None, step: Step) -> Update:
+    return {"base_rate": step.workspace.track.at(step.record_time(question.as_of)).base_rate(question, subcategory)}

@@ -6,7 +6,7 @@ from datetime import datetime
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.forecast import total_usage
 from delphic.memory.foco.entries import Change, Version
-from delphic.memory.foco.taxonomy import Leaf
+from delphic.memory.foco.taxonomy import Subcategory
 from delphic.memory.foco.versions import Versions
 from delphic.nodes.revising.state import Json, Revision, RevisionState, Update, cutoff_of
 from delphic.runtime.step import Step
@@ -23,23 +23,23 @@ def _commit(state: RevisionState, step: Step) -> Revision:
     overtaken: set[str] = set()
     grown: list[str] = []
 
-    def build(history: Versions) -> Version | None:
-        overtaken.update(one["leaf"]["id"] for one in proposals if _is_overtaken(one, history, cutoff_of(state)))
+    def build(versions: Versions) -> Version | None:
+        overtaken.update(one["leaf"]["id"] for one in proposals if _is_overtaken(one, versions, cutoff_of(state)))
         sound = [one for one in proposals if not one["outcome"]["error"] and one["leaf"]["id"] not in overtaken]
-        known, stored = history.taxonomy(history.head).leaves, history.stored_leaves()
+        known, stored = versions.taxonomy(versions.head).leaves, versions.stored_leaves()
         grown[:] = [one["leaf"]["id"] for one in sound if one["leaf"]["id"] not in known]
         changed = [one for one in sound if one["change"]["edits"] or one["leaf"]["id"] in grown]
         if not changed:
             return None
         return Version(
-            number=history.head + 1,
-            as_of=max([_dated(state), *(version.as_of for version in history.versions[-1:])]),
+            number=versions.head + 1,
+            as_of=max([_dated(state), *(version.as_of for version in versions.all[-1:])]),
             cause="learn",
             # A seed leaf is stored too, so that its entries outlive any change to the seed.
-            leaves=tuple(Leaf(**one["leaf"]) for one in changed if one["leaf"]["id"] not in stored),
+            leaves=tuple(Subcategory(**one["leaf"]) for one in changed if one["leaf"]["id"] not in stored),
             changes={one["leaf"]["id"]: Change.model_validate(one["change"]) for one in changed},
             subjects=tuple(
-                sorted({subject for one in changed for subject in one["subjects"]} - history.subjects(history.head))
+                sorted({subject for one in changed for subject in one["subjects"]} - versions.subjects(versions.head))
             ),
         )
 
@@ -52,6 +52,7 @@ def _commit(state: RevisionState, step: Step) -> Revision:
     revision = Revision(
         as_of=(version.as_of if version else _dated(state)).isoformat(),
         version=version.number if version else None,
+        changed=_is_changed(state, outcomes),
         questions=len(state["learned"]),
         new_subcategories=grown,
         subcategories=outcomes,
@@ -69,12 +70,18 @@ def _commit(state: RevisionState, step: Step) -> Revision:
     return revision
 
 
+def _is_changed(state: RevisionState, outcomes: list[Json]) -> bool:
+    if state["contrast"]:
+        return any(outcome["status"] == "revised" for outcome in outcomes)
+    return state["taken_in"] is not None and bool(state["taken_in"] or state["learned"])
+
+
 def _dated(state: RevisionState) -> datetime:
     """No earlier than any lesson used, which an interrupted revision may have left."""
     lessons = [lesson["as_of"] for batch in state["batches"] for lesson in batch["lessons"]]
     return max(map(datetime.fromisoformat, [state["dated"], *lessons]))
 
 
-def _is_overtaken(proposal: Json, history: Versions, cutoff: datetime | None) -> bool:
-    entries = [entry.model_dump(mode="json") for entry in history.entries(proposal["leaf"]["id"], history.head)]
-    return entries != proposal["base"] or history.at(cutoff) < history.head
+def _is_overtaken(proposal: Json, versions: Versions, cutoff: datetime | None) -> bool:
+    entries = [entry.model_dump(mode="json") for entry in versions.entries(proposal["leaf"]["id"], versions.head)]
+    return entries != proposal["base"] or versions.at(cutoff) < versions.head

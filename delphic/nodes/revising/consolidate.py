@@ -6,12 +6,10 @@ from delphic.nodes.revising.state import Pattern, Pending, ReworkState, Update
 from delphic.prompts import replies
 from delphic.runtime.step import Step
 
-_SMALL_MODEL_GAPS = 24
-
 
 async def consolidate(state: ReworkState, step: Step) -> Update:
     by_event: dict[str, list[Pending]] = defaultdict(list)
-    for gap in state["pending"][: _SMALL_MODEL_GAPS if step.small else None]:
+    for gap in state["pending"][: step.model.profile.most_gaps]:
         by_event[gap["event"]].append(gap)
     if len(by_event) < replies.EVENTS_FOR_A_PATTERN or not any(lesson["gaps"] for lesson in state["fresh"]):
         return {"patterns": []}
@@ -23,12 +21,12 @@ async def consolidate(state: ReworkState, step: Step) -> Update:
         "events": replies.EVENTS_FOR_A_PATTERN,
         "most": replies.MOST_PATTERNS,
     }
-    reply = await step.ask("consolidate", replies.consolidate(list(gaps), small=step.small), variables)
+    reply = await step.ask("consolidate", replies.consolidate(list(gaps), step.model.profile), variables)
     patterns = []
-    for found in reply["patterns"]:
-        behind = [gap for label in dict.fromkeys(found["events"]) for gap in gaps[label]]
-        if found["text"] and len({gap["event"] for gap in behind}) >= replies.EVENTS_FOR_A_PATTERN:
+    for found in reply.patterns:
+        behind = [gap for label in dict.fromkeys(found.events) for gap in gaps[label]]
+        if found.text and len({gap["event"] for gap in behind}) >= replies.EVENTS_FOR_A_PATTERN:
             support = sorted({gap["question_id"] for gap in behind})
-            used = [gap["id"] for gap in behind if gap["kind"] == found["kind"]]
-            patterns.append(Pattern(kind=found["kind"], text=found["text"], support=support, gaps=used))
+            used = [gap["id"] for gap in behind if gap["kind"] == found.kind]
+            patterns.append(Pattern(kind=found.kind, text=found.text, support=support, gaps=used))
     return {"patterns": patterns}

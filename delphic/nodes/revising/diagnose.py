@@ -1,11 +1,15 @@
 """Contrast a forecast with its retrospective."""
 
+import asyncio
+
+from delphic.domain.forecast import Forecast, Recalled
 from delphic.domain.utc import spell
+from delphic.memory.foco.entries import KINDS
+from delphic.memory.trajectory import read_trajectory
 from delphic.nodes.forecasting.route import readable
 from delphic.nodes.revising.state import ReviewState, Update
-from delphic.nodes.revising.trajectory import read_trajectory
 from delphic.prompts import replies
-from delphic.prompts.answers import outcome_in_words, shown
+from delphic.runtime.memories import teaches_privately
 from delphic.runtime.step import Step
 
 
@@ -15,16 +19,25 @@ async def diagnose(state: ReviewState, step: Step) -> Update:
     question, forecast = trajectory.question, trajectory.forecast
     read = {source["id"] for source in forecast["sources"]}
     variables = {
-        "question": shown(question, small=step.small),
+        "question": question,
         "forecast_day": spell(trajectory.as_of, clock=False),
         "documents": await readable(
             question, [one for one in trajectory.documents if one.id in read], step.evidence_limit
         ),
-        "memory": forecast["memory"],
+        "memory": await asyncio.to_thread(_memory_used, forecast, step),
         "turns": forecast["panel"],
         "pooled": forecast["pooled"],
-        "outcome": outcome_in_words(question, lesson["results"]),
+        "outcome": question.space.in_words(lesson["results"]),
         "retrospective": state["retrospective"],
     }
-    reply: Update = await step.ask("diagnose", replies.DIAGNOSE, variables, sample=question.key)
-    return reply
+    return dict(await step.ask("diagnose", replies.DIAGNOSE, variables, sample=question.key))
+
+
+def _memory_used(forecast: Forecast, step: Step) -> list[Recalled]:
+    """Without the embedded model's entries, if another model is to read it."""
+    if teaches_privately(step) or not forecast["memory"]:
+        return list(forecast["memory"])
+    held = step.workspace.memory.versions().contents(forecast["memory_version"] or 0).values()
+    private = {entry.id for entries in held for entry in entries if entry.embedded}
+    # Another kind of memory does not say whose its entries are.
+    return [entry for entry in forecast["memory"] if entry["kind"] in KINDS and entry["id"] not in private]

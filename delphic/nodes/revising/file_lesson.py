@@ -6,6 +6,7 @@ from delphic.domain.fingerprint import fingerprint
 from delphic.memory.foco.entries import KINDS
 from delphic.memory.lessons import Gap
 from delphic.nodes.revising.state import ReviewState, Update
+from delphic.runtime.memories import memory_kind
 from delphic.runtime.step import Step
 
 
@@ -22,5 +23,7 @@ async def file_lesson(state: ReviewState, step: Step) -> Update:
         if text and verdict != "bad_luck"
     ]
     lesson = draft | {"verdict": verdict, "gaps": gaps, "text": state.get("text") or state.get("retrospective", "")}
-    await asyncio.to_thread(step.workspace.lessons(step.settings.memory).save, [lesson])
+    memory = memory_kind(step)
+    assert memory is not None
+    await asyncio.to_thread(step.workspace.lessons(memory.name).save, [lesson])
     return {"learned": [draft["question_id"]]}

@@ -4,9 +4,10 @@ import asyncio
 from collections import defaultdict
 from datetime import datetime
 
-from delphic.domain.utc import is_known
+from delphic.memory.foco.memory import Foco
 from delphic.memory.lessons import Lesson
 from delphic.nodes.revising.state import Json, Pending, RevisionState, Update, cutoff_of
+from delphic.runtime.memories import teaches_privately
 from delphic.runtime.step import Step
 
 # These bound a prompt, and the text that is read to screen and validate an edit.
@@ -14,17 +15,17 @@ _MOST_GAPS, _MOST_LESSONS = 120, 200
 
 
 async def group(state: RevisionState, step: Step) -> Update:
-    if step.settings.memory != "foco":
+    if not state["contrast"]:
         return {}
     return {"batches": await asyncio.to_thread(_batches, cutoff_of(state), step)}
 
 
 def _batches(cutoff: datetime | None, step: Step) -> list[Json]:
     workspace = step.workspace
-    history = workspace.memory.history()
-    if history.at(cutoff) < history.head:
+    versions = workspace.memory.versions()
+    if versions.at(cutoff) < versions.head:
         return []
-    changes = [change for version in history.versions for change in version.changes.values()]
+    changes = [change for version in versions.all for change in version.changes.values()]
     logged = workspace.ledger.notes("revision", workspace.arm).values()
     considered = {key for change in changes for key in change.lessons} | {
         key for one in logged for key in one["lessons"]
@@ -32,12 +33,13 @@ def _batches(cutoff: datetime | None, step: Step) -> list[Json]:
     used = {gap for change in changes for gap in change.gaps}
 
     by_leaf: dict[str, list[Lesson]] = defaultdict(list)
-    for lesson in workspace.lessons("foco").all().values():
-        if lesson["subcategory"] and is_known(datetime.fromisoformat(lesson["as_of"]), cutoff):
+    for lesson in workspace.lessons(Foco().name).known(cutoff, private=teaches_privately(step)):
+        if lesson["subcategory"]:
             by_leaf[lesson["subcategory"]].append(lesson)
 
-    leaves, batches = history.taxonomy(history.head).leaves, []
+    leaves, batches = versions.taxonomy(versions.head).leaves, []
     for name, lessons in sorted(by_leaf.items()):
+        lessons.sort(key=lambda lesson: lesson["question_key"])
         fresh = [lesson for lesson in lessons if lesson["key"] not in considered]
         leaf = (
             leaves[name].model_dump(mode="json")
@@ -58,7 +60,7 @@ def _batches(cutoff: datetime | None, step: Step) -> list[Json]:
         batches.append(
             {
                 "leaf": leaf,
-                "entries": [entry.model_dump(mode="json") for entry in history.entries(name, history.head)],
+                "entries": [entry.model_dump(mode="json") for entry in versions.entries(name, versions.head)],
                 "lessons": kept,
                 "fresh": fresh,
                 "pending": pending[:_MOST_GAPS],

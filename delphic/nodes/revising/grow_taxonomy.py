@@ -8,18 +8,19 @@ from pydantic import ValidationError
 from delphic.domain.errors import ModelError
 from delphic.domain.question import Question
 from delphic.memory.foco.hindsight import Hindsight
-from delphic.memory.foco.taxonomy import Leaf, Taxonomy
+from delphic.memory.foco.memory import Foco
+from delphic.memory.foco.taxonomy import CANDIDATES, Subcategory, Taxonomy
 from delphic.memory.lessons import Lesson
-from delphic.nodes.forecasting.classify import CANDIDATES
 from delphic.nodes.revising.state import Json, RevisionState, Update, cutoff_of
 from delphic.prompts import replies
+from delphic.runtime.memories import embedder_of, teaches_privately
 from delphic.runtime.step import Step
 
 _QUESTIONS_SHOWN, _QUESTION_CHARS, _EXAMPLES = 40, 300, 3
 
 
 async def grow_taxonomy(state: RevisionState, step: Step) -> Update:
-    if step.settings.memory != "foco" or not state["drafts"]:
+    if not state["contrast"] or not state["drafts"]:
         return {}
     taxonomy = await asyncio.to_thread(_taxonomy, state, step)
     unfiled = {
@@ -32,7 +33,8 @@ async def grow_taxonomy(state: RevisionState, step: Step) -> Update:
     filed = {key: taxonomy.leaves[match.ranked[0]] for key, match in matches.items()}
     notes = []
     try:
-        if unfit:
+        # Every model reads the taxonomy.
+        if unfit and not teaches_privately(step):
             filed |= await _grow({key: unfiled[key] for key in unfit[:_QUESTIONS_SHOWN]}, taxonomy, step)
     except ModelError as error:
         notes.append(f"The taxonomy did not grow, so questions went to the nearest subcategory: {error}")
@@ -41,48 +43,48 @@ async def grow_taxonomy(state: RevisionState, step: Step) -> Update:
 
 def _taxonomy(state: RevisionState, step: Step) -> Taxonomy:
     """With the leaves of an interrupted revision, which so far only its lessons hold."""
-    history = step.workspace.memory.history()
-    taxonomy = history.taxonomy(history.at(cutoff_of(state)))
-    lessons = step.workspace.lessons("foco").all().values()
-    held = [Leaf(**one["leaf"]) for one in lessons if one["leaf"] and one["subcategory"] not in taxonomy.leaves]
-    return Taxonomy([*taxonomy.leaves.values(), *held]) if held else taxonomy
+    versions = step.workspace.memory.versions()
+    taxonomy = versions.taxonomy(versions.at(cutoff_of(state)), embedder_of(step))
+    lessons = step.workspace.lessons(Foco().name).all().values()
+    held = [Subcategory(**one["leaf"]) for one in lessons if one["leaf"] and one["subcategory"] not in taxonomy.leaves]
+    return Taxonomy([*taxonomy.leaves.values(), *held], taxonomy.embedder) if held else taxonomy
 
 
-def _filed(draft: Lesson, leaf: Leaf | None) -> Lesson:
+def _filed(draft: Lesson, leaf: Subcategory | None) -> Lesson:
     return draft if leaf is None else draft | {"subcategory": leaf.id, "leaf": leaf.model_dump(mode="json")}
 
 
-async def _grow(unfit: dict[str, Question], taxonomy: Taxonomy, step: Step) -> dict[str, Leaf]:
+async def _grow(unfit: dict[str, Question], taxonomy: Taxonomy, step: Step) -> dict[str, Subcategory]:
     keys = {f"Q{number}": key for number, key in enumerate(unfit, 1)}
     texts = {label: unfit[key].question[:_QUESTION_CHARS] for label, key in keys.items()}
     variables = {"existing": list(taxonomy.leaves), "questions": texts, "most": replies.MOST_NEW_LEAVES}
     reply = await step.ask("propose_leaves", replies.propose_leaves(list(keys)), variables)
-    filed: dict[str, Leaf] = {}
+    filed: dict[str, Subcategory] = {}
     # One at a time, so that each is checked against those accepted before it.
-    for proposal in reply["subcategories"]:
+    for proposal in reply.model_dump()["subcategories"]:
         labels = [label for label in dict.fromkeys(proposal["questions"]) if keys[label] not in filed]
         proposed = _as_leaf(proposal, [unfit[keys[label]] for label in labels])
         if proposed is None:
             continue
         leaf = taxonomy.leaves.get(await _covering_leaf(proposed, taxonomy, step), proposed)
         if leaf is proposed:
-            taxonomy = Taxonomy([*taxonomy.leaves.values(), leaf])
+            taxonomy = Taxonomy([*taxonomy.leaves.values(), leaf], taxonomy.embedder)
         filed |= {keys[label]: leaf for label in labels}
     return filed
 
 
-def _as_leaf(proposal: Json, questions: list[Question]) -> Leaf | None:
+def _as_leaf(proposal: Json, questions: list[Question]) -> Subcategory | None:
     names = ["_".join(re.findall("[a-z0-9]+", proposal[part].casefold())) for part in ("category", "name")]
     if not questions or Hindsight(questions).found_in(proposal["description"]):
         return None
     examples = tuple(question.question[:_QUESTION_CHARS] for question in questions[:_EXAMPLES])
     try:
-        return Leaf(id="/".join(names), description=proposal["description"], examples=examples)
+        return Subcategory(id="/".join(names), description=proposal["description"], examples=examples)
     except ValidationError:
         return None
 
 
-async def _covering_leaf(proposed: Leaf, taxonomy: Taxonomy, step: Step) -> str:
+async def _covering_leaf(proposed: Subcategory, taxonomy: Taxonomy, step: Step) -> str:
     if proposed.id in taxonomy.leaves:
         return proposed.id
     if duplicate := await asyncio.to_thread(taxonomy.duplicate_of, proposed):
@@ -94,4 +96,4 @@ async def _covering_leaf(proposed: Leaf, taxonomy: Taxonomy, step: Step) -> str:
         "proposed": proposed,
         "questions": proposed.examples,
     }
-    return str((await step.ask("verify_leaf", replies.verify_leaf(nearest), variables))["covered_by"])
+    return str((await step.ask("verify_leaf", replies.verify_leaf(nearest), variables)).covered_by)

@@ -2,14 +2,14 @@
 
 from delphic.memory.foco.edits import apply, fault_of
 from delphic.memory.foco.entries import Change
-from delphic.nodes.revising.state import Outcome, ReworkState, Update, edits_of, standing_entries
+from delphic.nodes.revising.state import ReworkState, SubcategoryReport, Update, edits_of, entries_after_corrections
 from delphic.runtime.step import Step
 
 
 async def propose(state: ReworkState, step: Step) -> Update:
     validation, error = state.get("validation"), state.get("error")
     refused = bool(validation and validation["verdict"] == "refused")
-    entries, withdrawals = standing_entries(state)
+    entries, withdrawals = entries_after_corrections(state)
     edits = [] if refused or error else edits_of(state)
     # Checked again, so that the caps hold even if `screen` is swapped.
     for edit in edits:
@@ -29,7 +29,7 @@ async def propose(state: ReworkState, step: Step) -> Update:
         }
     ).model_dump(mode="json")
     idle = "waiting" if state["pending"] and not state.get("patterns") else "unchanged"
-    outcome = Outcome(
+    outcome = SubcategoryReport(
         subcategory=state["leaf"]["id"],
         status="failed" if error else "refused" if refused else "revised" if change["edits"] else idle,
         edits=change["edits"],

@@ -4,7 +4,7 @@ import asyncio
 
 from delphic.memory.foco.edits import apply, fault_of
 from delphic.memory.foco.hindsight import Hindsight
-from delphic.nodes.revising.state import ReworkState, Update, edits_of, standing_entries
+from delphic.nodes.revising.state import ReworkState, Update, edits_of, entries_after_corrections
 from delphic.runtime.step import Step
 
 _PROSE_CHARS = 2_000_000
@@ -14,7 +14,7 @@ async def screen(state: ReworkState, step: Step) -> Update:
     if not state["edits"]:
         return {}
     hindsight = await asyncio.to_thread(_hindsight, state, step)
-    entries, _ = standing_entries(state)
+    entries, _ = entries_after_corrections(state)
     kept, rejected = [], []
     for edit in edits_of(state):
         fault = fault_of(edit, entries)

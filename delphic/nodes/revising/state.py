@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
+from delphic.domain.errors import DelphicError
 from delphic.domain.forecast import Receipt, Usage
 from delphic.memory.foco.edits import Entries, apply, withdraw
 from delphic.memory.foco.entries import Edit, MemoryEntry
@@ -24,7 +25,7 @@ class RevisionInput(TypedDict):
     request: Json
 
 
-class Outcome(TypedDict):
+class SubcategoryReport(TypedDict):
     """What became of one subcategory: `revised`, `unchanged`, `waiting`, `refused` or `failed`."""
 
     subcategory: str
@@ -36,13 +37,14 @@ class Outcome(TypedDict):
 
 
 class Revision(TypedDict):
-    """`version` is the memory version that was committed, if any."""
+    """`version` is the memory version that was committed, if any. `changed` is true if it learned anything."""
 
     as_of: str
     version: int | None
+    changed: bool
     questions: int
     new_subcategories: list[str]
-    subcategories: list[Outcome]
+    subcategories: list[SubcategoryReport]
     failures: list[str]
     notes: list[str]
     usage: Usage
@@ -52,7 +54,7 @@ class RevisionOutput(TypedDict):
     revision: Revision
 
 
-class Findings(TypedDict, total=False):
+class BranchOutput(TypedDict, total=False):
     """All that a branch hands back."""
 
     learned: Annotated[list[str], operator.add]
@@ -62,21 +64,28 @@ class Findings(TypedDict, total=False):
     receipts: Annotated[list[Receipt], operator.add]
 
 
-class Timed(TypedDict, total=False):
-    """`cutoff` is the revision's `as_of`, or None if it is live; `dated` is when what it learns comes into force."""
+class Occasion(TypedDict, total=False):
+    """`cutoff` is the revision's `as_of`, or None if it is live; `dated` is when what it learns comes into force.
+
+    `contrast` is true if the memory learns by contrast with a retrospective, as ForecastCompass does.
+    """
 
     cutoff: str | None
     dated: str
+    contrast: bool
 
 
-class RevisionState(Findings, Timed, total=False):
+class RevisionState(BranchOutput, Occasion, total=False):
+    """`taken_in` counts the lessons that went into a memory's own store, and is None if that failed."""
+
     request: Json
+    taken_in: int | None
     drafts: list[Lesson]
     batches: list[Json]
     revision: Revision
 
 
-class ReviewState(Findings, Timed, total=False):
+class ReviewState(BranchOutput, Occasion, total=False):
     """One resolved question on its way to a lesson."""
 
     lesson: Lesson
@@ -102,7 +111,7 @@ class Pattern(TypedDict):
     gaps: list[str]
 
 
-class ReworkState(Findings, Timed, total=False):
+class ReworkState(BranchOutput, Occasion, total=False):
     """One subcategory on its way to a proposal. `entries` are the memory as it stands."""
 
     leaf: Json
@@ -117,15 +126,19 @@ class ReworkState(Findings, Timed, total=False):
     error: str
 
 
-def cutoff_of(state: Timed) -> datetime | None:
+def cutoff_of(state: Occasion) -> datetime | None:
     return datetime.fromisoformat(state["cutoff"]) if state["cutoff"] else None
 
 
-def standing_entries(state: ReworkState) -> tuple[Entries, list[Edit]]:
+def entries_after_corrections(state: ReworkState) -> tuple[Entries, list[Edit]]:
     """The memory without the support of corrected outcomes, and the edits that take that support away."""
     entries = tuple(MemoryEntry.model_validate(entry) for entry in state["entries"])
     withdrawals = withdraw(entries, {lesson["question_id"] for lesson in state["fresh"] if lesson["corrects"]})
     return apply(entries, withdrawals), withdrawals
+
+
+def described(error: Exception) -> str:
+    return str(error) if isinstance(error, DelphicError) else f"{type(error).__name__}: {error}"
 
 
 def edits_of(state: ReworkState) -> list[Edit]:

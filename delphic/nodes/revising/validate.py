@@ -5,15 +5,16 @@ from statistics import fmean, stdev
 
 from delphic.domain.errors import ModelError
 from delphic.domain.scoring import brier
+from delphic.domain.utc import spell
 from delphic.memory.foco.edits import Entries, apply
 from delphic.memory.foco.entries import Validation
+from delphic.memory.foco.memory import given_to_agents
 from delphic.memory.lessons import Lesson
-from delphic.nodes.forecasting.agent import answer
-from delphic.nodes.forecasting.recall import given_to_agents
+from delphic.memory.trajectory import read_trajectory
+from delphic.nodes.answering import answer
 from delphic.nodes.forecasting.route import readable
-from delphic.nodes.forecasting.state import ForecastState
-from delphic.nodes.revising.state import ReworkState, Update, edits_of, standing_entries
-from delphic.nodes.revising.trajectory import read_trajectory
+from delphic.nodes.revising.state import ReworkState, Update, edits_of, entries_after_corrections
+from delphic.runtime.memories import reads_privately
 from delphic.runtime.step import Step
 
 _FEWEST_QUESTIONS = 3
@@ -35,7 +36,7 @@ async def validate(state: ReworkState, step: Step) -> Update:
     if len(sample) < _FEWEST_QUESTIONS:
         return {"validation": Validation(verdict="not validated", questions=len(sample)).model_dump()}
 
-    old, _ = standing_entries(state)
+    old, _ = entries_after_corrections(state)
     replays = await asyncio.gather(*(_replay(lesson, old, apply(old, edits), step) for lesson in sample))
     scores = [pair for pair in replays if pair]
     if len(scores) < _FEWEST_QUESTIONS:
@@ -59,18 +60,17 @@ async def _replay(lesson: Lesson, old: Entries, new: Entries, step: Step) -> tup
     public = await readable(question, trajectory.documents, step.evidence_limit)
 
     async def score(entries: Entries) -> float:
-        seat = ForecastState(
-            question=question.without_evidence(),
-            today=trajectory.as_of.isoformat(),
-            memory=given_to_agents(entries, step),
-            base_rate=trajectory.forecast["base_rate"],
-            public=public,
-            private=[[]],
-            shared=[],
-            round=1,
-            agent=1,
-        )
-        return brier((await answer(seat, step))["probabilities"], lesson["results"])
+        seat = {
+            "memory": given_to_agents(entries, step.settings, private=reads_privately(step)),
+            "base_rate": trajectory.forecast["base_rate"],
+            "public": public,
+            "private": [[]],
+            "shared": [],
+            "round": 1,
+            "agent": 1,
+        }
+        turn = await answer(question, spell(trajectory.as_of, clock=question.as_of is not None), seat, step)
+        return brier(turn["probabilities"], lesson["results"])
 
     try:
         return await score(old), await score(new)

@@ -1,0 +1,29 @@
+"""The copy of the memory that a node may use."""
+
+from delphic.memory import Memory, chosen_memory
+from delphic.memory.embedder import Embedder
+from delphic.memory.opened import OpenMemory
+from delphic.runtime.step import Step
+
+
+def memory_kind(step: Step) -> Memory | None:
+    return chosen_memory(step.settings, step.parts.memory)
+
+
+def embedder_of(step: Step) -> Embedder:
+    return step.workspace.embedder(step.parts.embeddings)
+
+
+def teaches_privately(step: Step) -> bool:
+    """Whether what the model writes must be kept from other models."""
+    return not step.model.profile.trusted
+
+
+def reads_privately(step: Step) -> bool:
+    """Whether every model that sees what is recalled may read private lessons."""
+    return not any(model.profile.trusted for model in (step.model, *step.agent_models))
+
+
+def open_memory(step: Step, *, private: bool) -> OpenMemory | None:
+    kind = memory_kind(step)
+    return None if kind is None else step.workspace.open_memory(kind, step.parts.embeddings, private=private)
