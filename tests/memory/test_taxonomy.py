@@ -40,7 +40,8 @@ def embedded(monkeypatch, tmp_path):
     """The texts that the taxonomy embeds, starting from an empty cache."""
     texts = []
     monkeypatch.setattr(folders, "cache_folder", lambda: tmp_path / "cache")
-    monkeypatch.setattr(taxonomy, "embed", lambda batch: texts.extend(batch) or embed(batch))
+    for module in taxonomy, embedder:
+        monkeypatch.setattr(module, "embed", lambda batch: texts.extend(batch) or embed(batch))
     taxonomy._vectors.cache_clear()
     return texts
 
