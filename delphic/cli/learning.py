@@ -102,8 +102,8 @@ def _learn(
     settings: "Settings", as_of: str | None, requests: int | None, budget: float | None, as_json: bool
 ) -> list[str]:
     from delphic.cli import terminal, views
-    from delphic.live.batch import check_ready
     from delphic.live.learning import learn
+    from delphic.runtime.batch import check_ready
     from delphic.runtime.step import Parts
 
     check_ready(settings, Parts(), budget)

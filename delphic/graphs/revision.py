@@ -1,7 +1,7 @@
 """The revision graph.
 
-collect -> grow_taxonomy -> (retrospect -> diagnose -> file_lesson) x question
-        -> group -> (consolidate -> revise -> screen -> validate -> propose) x subcategory -> commit
+collect -> grow_taxonomy -> (retrospect -> diagnose, or reflect; then file_lesson) x question
+        -> learn -> group -> (consolidate -> revise -> screen -> validate -> propose) x subcategory -> commit
 """
 
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.graph import END, START
 from langgraph.types import Send
 
-from delphic.domain.errors import DelphicError, HaltError, InputError
+from delphic.domain.errors import HaltError, InputError
 from delphic.domain.settings import Settings
 from delphic.graphs.compiled import Form, Graph
 from delphic.graphs.wiring import After, Body, Branch, Swaps, Wiring
@@ -22,19 +22,21 @@ from delphic.nodes.revising.diagnose import diagnose
 from delphic.nodes.revising.file_lesson import file_lesson
 from delphic.nodes.revising.group import group
 from delphic.nodes.revising.grow_taxonomy import grow_taxonomy
+from delphic.nodes.revising.learn import learn
 from delphic.nodes.revising.propose import propose
 from delphic.nodes.revising.reflect import reflect
 from delphic.nodes.revising.retrospect import retrospect
 from delphic.nodes.revising.revise import revise
 from delphic.nodes.revising.screen import screen
 from delphic.nodes.revising.state import (
-    Findings,
+    BranchOutput,
     ReviewState,
     RevisionInput,
     RevisionOutput,
     RevisionRequest,
     RevisionState,
     ReworkState,
+    described,
 )
 from delphic.nodes.revising.validate import validate
 from delphic.runtime.step import Step
@@ -51,7 +53,7 @@ revision_nodes: dict[str, Body] = {
     node.__name__: node
     for node in (
         *(collect, grow_taxonomy, retrospect, diagnose, reflect, file_lesson),
-        *(group, consolidate, revise, screen, validate, propose, commit),
+        *(learn, group, consolidate, revise, screen, validate, propose, commit),
     )
 }
 
@@ -72,14 +74,15 @@ def build_revision_graph(
     keywords |= {"nodes": nodes, "after": after, "state": state, "model": model, "search": search}
     wiring = Wiring(revision_nodes, keywords)
     graph = wiring.graph(RevisionState, input=RevisionInput, output=RevisionOutput)
-    wiring.add(graph, "collect", "grow_taxonomy", "group", "commit", guard=_resumable)
+    wiring.add(graph, "collect", "grow_taxonomy", "learn", "group", "commit", guard=_resumable)
     graph.add_node("review", _review(wiring))
     graph.add_node("rework", _rework(wiring))
 
     graph.add_edge(START, "collect")
     graph.add_edge("collect", "grow_taxonomy")
-    graph.add_conditional_edges("grow_taxonomy", Branch(_each_question), ["review", "group"])
-    graph.add_edge("review", "group")
+    graph.add_conditional_edges("grow_taxonomy", Branch(_each_question), ["review", "learn"])
+    graph.add_edge("review", "learn")
+    graph.add_edge("learn", "group")
     graph.add_conditional_edges("group", Branch(_each_subcategory), ["rework", "commit"])
     graph.add_edge("rework", "commit")
     graph.add_edge("commit", END)
@@ -87,7 +90,7 @@ def build_revision_graph(
 
 
 def _review(wiring: Wiring) -> Any:
-    graph = wiring.graph(ReviewState, output=Findings)
+    graph = wiring.graph(ReviewState, output=BranchOutput)
     wiring.add(graph, "retrospect", "diagnose", "reflect", guard=_contained)
     wiring.add(graph, "file_lesson")
 
@@ -99,7 +102,7 @@ def _review(wiring: Wiring) -> Any:
 
 
 def _rework(wiring: Wiring) -> Any:
-    graph = wiring.graph(ReworkState, output=Findings)
+    graph = wiring.graph(ReworkState, output=BranchOutput)
     wiring.add(graph, "consolidate", "revise", "screen", "validate", guard=_contained)
     wiring.add(graph, "propose")
 
@@ -111,20 +114,22 @@ def _rework(wiring: Wiring) -> Any:
     return wiring.subgraph(graph)
 
 
-def _each_question(state: RevisionState, settings: Settings) -> list[Send] | Literal["group"]:
-    timed = {"cutoff": state["cutoff"], "dated": state["dated"]}
-    return [Send("review", timed | {"lesson": draft}) for draft in state["drafts"]] or "group"
+def _occasion(state: RevisionState) -> dict[str, Any]:
+    return {"cutoff": state["cutoff"], "dated": state["dated"], "contrast": state["contrast"]}
+
+
+def _each_question(state: RevisionState, settings: Settings) -> list[Send] | Literal["learn"]:
+    return [Send("review", _occasion(state) | {"lesson": draft}) for draft in state["drafts"]] or "learn"
 
 
 def _each_subcategory(state: RevisionState, settings: Settings) -> list[Send] | Literal["commit"]:
-    timed = {"cutoff": state["cutoff"], "dated": state["dated"]}
-    return [Send("rework", timed | batch) for batch in state["batches"]] or "commit"
+    return [Send("rework", _occasion(state) | batch) for batch in state["batches"]] or "commit"
 
 
 def _by_kind_of_memory(state: ReviewState, settings: Settings) -> Literal["retrospect", "reflect", "file_lesson"]:
     if not state["lesson"]["results"]:  # Voided: its lesson is only that the earlier one no longer holds.
         return "file_lesson"
-    return "retrospect" if settings.memory == "foco" else "reflect"
+    return "retrospect" if state["contrast"] else "reflect"
 
 
 async def _resumable(body: Body, state: Any, step: Step) -> Any:
@@ -142,7 +147,7 @@ async def _contained(body: Body, state: Any, step: Step) -> Any:
     except (HaltError, InputError, GraphBubbleUp):
         raise
     except Exception as error:
-        return {"error": str(error) if isinstance(error, DelphicError) else f"{type(error).__name__}: {error}"}
+        return {"error": described(error)}
 
 
 revision_graph = build_revision_graph()

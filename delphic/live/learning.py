@@ -10,9 +10,9 @@ from delphic.domain.question import Question
 from delphic.domain.resolution import Case
 from delphic.domain.settings import Settings
 from delphic.graphs.revision import revision_graph
-from delphic.live.batch import run_graph
 from delphic.live.resolving import keeping_dates
 from delphic.nodes.revising.state import Revision
+from delphic.runtime.batch import run_graph
 from delphic.runtime.workspace import Workspace
 from delphic.sources.markets import fetch_resolution, venue_of
 from delphic.system import eventloop

@@ -9,13 +9,13 @@ from langgraph.types import Overwrite
 from delphic.domain import utc
 from delphic.domain.errors import InputError
 from delphic.domain.fingerprint import fingerprint
+from delphic.domain.forecast import NO_PANEL
 from delphic.domain.resolution import Resolution
 from delphic.domain.scoring import brier
 from delphic.ledger import Entry
 from delphic.ledger.rows import Answered
 from delphic.memory.foco.memory import Foco
 from delphic.memory.lessons import Lesson
-from delphic.nodes.forecasting.prepare import NO_PANEL
 from delphic.nodes.revising.state import BranchOutput, RevisionState, Update
 from delphic.runtime.memories import memory_kind, teaches_privately
 from delphic.runtime.step import Step
