@@ -1,5 +1,6 @@
 """`delphic forecast`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -57,7 +58,9 @@ def forecast(
     dataset = read_target(target, fields, evidence or [])
     terminal.report_unread(dataset.problems, dataset.skipped)
     questions = [case.question for case in dataset.cases]
-    failures = _run(questions, settings, concurrency, budget, fresh or not is_file(target), as_json) if questions else 0
+    failures = 0
+    if questions:
+        failures = _run(questions, settings, concurrency, budget, fresh, is_file(target), as_json)
     terminal.finish(failed=[failures], bad_input=[dataset.problems, not questions])
 
 
@@ -67,6 +70,7 @@ def _run(
     concurrency: int,
     budget: float | None,
     fresh: bool,
+    resumable: bool,
     as_json: bool,
 ) -> int:
     from delphic.cli import terminal
@@ -78,7 +82,7 @@ def _run(
     check_ready(settings, forecast_graph.parts, budget)
     alone = len(questions) == 1
     with (
-        options.workspace_from(budget=budget).active(),
+        replace(options.workspace_from(budget=budget), fresh=fresh).active(),
         terminal.progress(None if alone else len(questions)) as advance,
     ):
         printer = Printer(questions, as_json, advance)
@@ -89,7 +93,7 @@ def _run(
                 settings,
                 printer.take,
                 concurrency=concurrency,
-                fresh=fresh,
+                fresh=fresh or not resumable,
                 watch=printer.watch if alone else None,
             )
         finally:

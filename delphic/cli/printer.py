@@ -7,7 +7,7 @@ from typing import Any
 from delphic.cli import terminal, views
 from delphic.domain.forecast import Usage, total_usage
 from delphic.domain.question import Question
-from delphic.models.specs import SMALL_MODEL_NOTE
+from delphic.models.profiles import PROFILES
 from delphic.runtime.batch import Attempt
 
 _NEXT_STAGE = {
@@ -24,7 +24,7 @@ class Printer:
         self._order = deque(question.id for question in questions)
         self._ready: dict[str, Attempt] = {}
         self._paid: list[Usage] = []
-        self._small = False
+        self._caveats: set[str] = set()
         self._stored = self.failures = 0
 
     def watch(self, node: str, update: dict[str, Any]) -> None:
@@ -55,8 +55,9 @@ class Printer:
     def close(self) -> None:
         if self._stored:
             terminal.mention(f"{self._stored} came from an earlier run of this command. --fresh forecasts them again.")
-        if self._small and (self._as_json or not self._alone):
-            terminal.mention(SMALL_MODEL_NOTE)
+        if self._as_json or not self._alone:
+            for caveat in sorted(self._caveats):
+                terminal.mention(caveat)
         if not self._alone:
             made = len(self._paid) + self._stored
             terminal.mention(
@@ -69,7 +70,7 @@ class Printer:
             self.failures += 1
             terminal.complain(str(attempt.error) if self._alone else f"{attempt.question.id}: {attempt.error}")
             return
-        self._small |= SMALL_MODEL_NOTE in forecast["notes"]
+        self._caveats |= {one.note for one in PROFILES.values() if one.note and one.note in forecast["notes"]}
         self._stored += attempt.stored
         self._paid += [] if attempt.stored else [forecast["usage"]]
         if self._as_json:

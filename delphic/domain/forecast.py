@@ -122,7 +122,9 @@ class ForecastFields(TypedDict):
     research: Research | None
     base_rate: BaseRate | None
     blend: Blend | None
-    setup: str
+    setup: str  # The key of its track record. Nothing parses it.
+    models: list[dict[str, Any]]  # Dealt to the agents in turn.
+    version: str | None  # Delphic's.
     notes: list[str]
     receipts: list[Receipt]
     usage: Usage
@@ -167,7 +169,7 @@ def bare_forecast(
 ) -> Forecast:
     """A whole forecast from what a user's own graph gave, which may be only probabilities."""
     fields: dict[str, Any] = dict.fromkeys(ForecastFields.__annotations__)
-    fields |= {name: [] for name in ("memory", "panel", "sources", "notes", "receipts")}
+    fields |= {name: [] for name in ("memory", "panel", "sources", "notes", "receipts", "models")}
     fields |= {"rationale": "", "setup": "own graph", "usage": total_usage([]) | {"cost_usd": None}}
     fields |= {name: given[name] for name in fields if name in given}
     asked = {"id": question.id, "key": key, "question": question.question, "as_of": as_of.isoformat()}

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError, field_validator, model_validator
 
 from delphic.domain.errors import InputError, describe_invalid, suggestion
+from delphic.domain.memories import MEMORIES, NO_MEMORY
 from delphic.domain.presets import PRESETS
 
 # These change how long a run takes or what it is billed, never what it answers, so a run may resume under others.
@@ -55,7 +56,7 @@ class Settings(BaseModel):
     )
     seed: int = Field(0, ge=0, lt=2**63, description="Changes random routing, and draws fresh samples from the model.")
 
-    memory: Literal["foco", "reflexion", "episodic", "none"] = Field("foco", description="The kind of memory.")
+    memory: str = Field("foco", description="The kind of memory.", json_schema_extra={"enum": [*MEMORIES, NO_MEMORY]})
     factors: bool = Field(True, description="Show the factor half of the memory.")
     reasoning: bool = Field(True, description="Show the reasoning half of the memory.")
     revisions: int | None = Field(
@@ -111,6 +112,13 @@ class Settings(BaseModel):
     @classmethod
     def _typed_null(cls, given: object) -> object:
         return None if isinstance(given, str) and given.casefold() in ("", "null", "none") else given
+
+    @field_validator("memory")
+    @classmethod
+    def _registered(cls, name: str) -> str:
+        if name not in (known := [*MEMORIES, NO_MEMORY]):
+            raise ValueError(f"there is no memory {name!r}. {suggestion(name, known)}")
+        return name
 
     @model_validator(mode="after")
     def _coherent(self) -> Self:

@@ -106,10 +106,10 @@ async def _pooling(body: Body, state: ForecastState, step: Step) -> Any:
         panel, setup = checked_panel(state["panel"], state, "The edited panel"), setup_of(step)
         if not panel:
             raise ForecastError("The edited panel is empty.")
-        result = await body(state | {"panel": panel, "setup": setup}, step)
-        if isinstance(result, Command) or (panel, setup) == (state["panel"], state["setup"]):
+        result = await body(state | {"panel": panel} | setup, step)
+        if isinstance(result, Command) or (panel, setup["setup"]) == (state["panel"], state["setup"]):
             return result
-        return {"panel": Overwrite(panel), "setup": setup} | result
+        return {"panel": Overwrite(panel)} | setup | result
 
     return await _count_failure(pool, state, step)
 

@@ -43,7 +43,8 @@ def as_body(name: str, node: UserNode, stock: Body | None, keys: Collection[str]
             update = {key: _plain(value) for key, value in update.items()}
             return check(name, update, state) if check else update
 
-        result = await call(state, step)
+        async with step.users_node(name, state, get_config()["metadata"]["langgraph_step"]):
+            result = await call(state, step)
         if isinstance(result, Command):
             return result if result.graph else replace(result, update=checked(result.update or {}))
         return checked({} if result is None else result)

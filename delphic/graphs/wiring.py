@@ -18,7 +18,6 @@ from delphic.domain.settings import Settings
 from delphic.graphs.compiled import Form, Graph
 from delphic.graphs.context import SettingsState, chosen_settings, settings_of
 from delphic.graphs.user_nodes import Body, Check, Update, UserNode, as_body, run_is_sync
-from delphic.models.providers import Endpoint
 from delphic.runtime.step import Parts, Step
 from delphic.runtime.workspace import Workspace
 from delphic.system import eventloop
@@ -78,10 +77,7 @@ class Wiring:
                 raise InputError(f"The node {name!r} must be a function or a Runnable.")
         self._extra_keys = _keys_of(keywords.get("state", {}))
         self._in_subgraphs: set[str] = set()
-        model = keywords.get("model")
-        if model is not None and not hasattr(model, "ainvoke"):
-            raise InputError("`model` takes a LangChain chat model. Name one in the context: {'model': 'openai:NAME'}.")
-        self.parts = Parts(None if model is None else Endpoint.of(model), keywords.get("search"), swaps)
+        self.parts = Parts.of(swaps, **{name: keywords[name] for name in _PARTS if name in keywords})
 
     def graph(self, state: type, *, output: type, input: type | None = None) -> Builder:
         """An empty graph, whose state also holds the run's settings and the user's keys. A subgraph has no `input`."""

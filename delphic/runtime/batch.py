@@ -10,9 +10,8 @@ from delphic.domain.forecast import Forecast, bare_forecast, forecast_key
 from delphic.domain.question import Question
 from delphic.domain.settings import Settings
 from delphic.ledger import Entry
-from delphic.models.money import required_price
-from delphic.models.specs import check_spec
 from delphic.runtime.step import Parts
+from delphic.runtime.version import VERSION
 from delphic.runtime.workspace import Workspace
 from delphic.system import eventloop
 
@@ -32,11 +31,10 @@ class Attempt:
 
 def check_ready(settings: Settings, parts: Parts, budget: float | None) -> None:
     """Refuse now what would fail on every question."""
-    for spec in {parts.model_spec(settings), *parts.agent_specs(settings)} if settings.agents else ():
-        if not parts.model or spec != parts.model.spec:
-            check_spec(spec)
+    for model in (parts.model_for(settings), *parts.agent_models_for(settings)) if settings.agents else ():
+        model.check()
         if budget is not None:
-            required_price(spec, settings)
+            model.required_price(settings)
     if settings.agents and settings.search not in ("none", "auto") and not parts.search:
         from delphic.evidence.providers import open_search
 
@@ -64,7 +62,7 @@ async def attempt(graph: Any, question: Question, settings: Settings, watch: Wat
         if _records_itself(graph):
             return Attempt(question, given)
         probabilities = question.space.checked(given["probabilities"], "The graph")
-        outcome = Attempt(question, bare_forecast(question, key, as_of, probabilities, given))
+        outcome = Attempt(question, bare_forecast(question, key, as_of, probabilities, {**given, "version": VERSION}))
     except HaltError:
         raise
     except Exception as error:

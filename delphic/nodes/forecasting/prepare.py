@@ -11,7 +11,7 @@ from delphic.domain.forecast import NO_PANEL as NO_PANEL
 from delphic.domain.forecast import forecast_key
 from delphic.domain.question import Question
 from delphic.evidence.gate import gate
-from delphic.models.specs import SMALL_MODEL_NOTE, is_embedded
+from delphic.models import ModelSpec
 from delphic.nodes.forecasting.state import ForecastState, Update
 from delphic.runtime.step import Step
 
@@ -31,8 +31,7 @@ async def prepare(state: ForecastState, step: Step) -> Update:
     question = Question.parse(state["question"])
     gated = gate(question.evidence, question.as_of, trust_undated=True)
     known = {document.id for document in gated.kept}
-    setup = setup_of(step)
-    notes = [SMALL_MODEL_NOTE] if has_embedded_model(setup) else []
+    notes = list(dict.fromkeys(model.profile.note for model in _panel_models(step) if model.profile.note))
     if gated.late:
         notes.append(f"Left out {gated.late} supplied document(s) dated after as_of.")
     run = step.workspace.run or uuid4().hex
@@ -41,7 +40,7 @@ async def prepare(state: ForecastState, step: Step) -> Update:
         "key": forecast_key(run, step.workspace.arm, question),
         "run": run,
         "today": (question.as_of or utc.now()).isoformat(),
-        "setup": setup,
+        **setup_of(step),
         "documents": [document.model_dump(mode="json") for document in gated.kept],
         "withheld": [document.model_dump(mode="json") for document in question.evidence if document.id not in known],
         "notes": Overwrite(notes),
@@ -53,13 +52,17 @@ def models_of(setup: str) -> list[str]:
     return setup.rpartition(" #")[0].split(" + ")
 
 
-def has_embedded_model(setup: str) -> bool:
-    return any(map(is_embedded, models_of(setup)))
-
-
-def setup_of(step: Step) -> str:
-    if not step.settings.agents:
-        return NO_PANEL
+def setup_of(step: Step) -> Update:
+    """The panel's models, and the key under which it earns a track record."""
+    models = _panel_models(step)
+    if not models:
+        return {"setup": NO_PANEL, "models": []}
     changed = [name for name in step.parts.swapped if name.split()[-1] in _PANEL_NODES]
-    shape = step.settings.model_dump(include=_SHAPE), changed
-    return f"{' + '.join(step.parts.agent_specs(step.settings))} #{fingerprint(shape, length=6)}"
+    prompts = step.parts.prompts.fingerprint("agent", "merge")
+    shape = step.settings.model_dump(include=_SHAPE), changed, *([prompts] if prompts else [])
+    setup = f"{' + '.join(model.lasting_key for model in models)} #{fingerprint(shape, length=6)}"
+    return {"setup": setup, "models": [model.as_data() for model in models]}
+
+
+def _panel_models(step: Step) -> tuple[ModelSpec, ...]:
+    return step.agent_models if step.settings.agents else ()

@@ -7,6 +7,7 @@ from delphic.domain.forecast import Forecast, ForecastFields, Source, last_round
 from delphic.ledger import Entry
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of, today_of
 from delphic.runtime.step import Step
+from delphic.runtime.version import VERSION
 
 
 async def record(state: ForecastState, step: Step) -> Update:
@@ -28,6 +29,8 @@ async def record(state: ForecastState, step: Step) -> Update:
         base_rate=state["base_rate"],
         blend=state["blend"],
         setup=state["setup"],
+        models=state.get("models", []),
+        version=VERSION,
         notes=state["notes"],
         receipts=state["receipts"],
         usage=total_usage(state["receipts"]),

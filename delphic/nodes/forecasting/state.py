@@ -36,6 +36,7 @@ class ForecastState(TypedDict, total=False):
     run: str
     today: str
     setup: str
+    models: list[Json]
     documents: list[Json]
     withheld: list[Json]
     subcategory: str | None
