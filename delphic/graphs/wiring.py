@@ -18,6 +18,7 @@ from delphic.domain.settings import Settings
 from delphic.graphs.compiled import Form, Graph
 from delphic.graphs.context import SettingsState, chosen_settings, settings_of
 from delphic.graphs.user_nodes import Body, Check, Update, UserNode, as_body, run_is_sync
+from delphic.memory import check_parts
 from delphic.runtime.step import Parts, Step
 from delphic.runtime.workspace import Workspace
 from delphic.system import eventloop
@@ -77,6 +78,7 @@ class Wiring:
                 raise InputError(f"The node {name!r} must be a function or a Runnable.")
         self._extra_keys = _keys_of(keywords.get("state", {}))
         self._in_subgraphs: set[str] = set()
+        check_parts(keywords.get("memory"), keywords.get("embeddings"))
         self.parts = Parts.of(swaps, **{name: keywords[name] for name in _PARTS if name in keywords})
 
     def graph(self, state: type, *, output: type, input: type | None = None) -> Builder:

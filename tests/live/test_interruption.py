@@ -65,5 +65,5 @@ def test_learning(provider, interrupt, cli, tmp_path, monkeypatch, command):
         interrupt([command], (12, signal.SIGKILL), (34, signal.SIGINT))
         cli(command, "--set", "validation=0")
     workspace = Workspace.current()
-    assert (len(workspace.lessons("foco").all()), workspace.memory.history().head) == (20, 1)
+    assert (len(workspace.lessons("foco").all()), workspace.memory.versions().head) == (20, 1)
     assert len(provider.seen) <= 42 + 2 * REPAID

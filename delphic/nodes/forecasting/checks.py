@@ -1,17 +1,16 @@
 """What a user's node or edit put in the state: accepted where its meaning is plain, else refused by name."""
 
 from collections.abc import Mapping
-from typing import Any, cast, get_args
+from typing import Any, cast
 
 from langgraph.types import Overwrite
 
-from delphic.domain.errors import ForecastError, suggestion
+from delphic.domain.errors import ForecastError
 from delphic.domain.forecast import Recalled, Turn
 from delphic.domain.question import Document
+from delphic.memory import as_recalled
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of
 from delphic.sources.native import read_evidence
-
-_KINDS = list(get_args(Recalled.__annotations__["kind"]))
 
 
 def checked_update(node: str, update: Update, state: ForecastState) -> Update:
@@ -46,18 +45,7 @@ def _answer(given: Any, state: ForecastState, maker: str) -> Any:
 
 
 def _memory(given: Any, state: ForecastState, maker: str) -> list[Recalled]:
-    """A bare text is a principle to follow."""
-    entries = []
-    for number, entry in enumerate(_listed(given), 1):
-        entry = {"text": entry} if isinstance(entry, str) else entry
-        if not isinstance(entry, Mapping) or not isinstance(entry.get("text"), str):
-            raise ForecastError(f"{maker} must give `memory` as texts, or as dicts that each have a `text`.")
-        entry = {"id": f"m{number}", "kind": "principle", "name": f"Note {number}", **entry}
-        if entry["kind"] not in _KINDS:
-            kind = str(entry["kind"])
-            raise ForecastError(f"{maker} gave memory of the unknown kind {kind!r}. {suggestion(kind, _KINDS)}")
-        entries.append(cast(Recalled, entry))
-    return entries
+    return as_recalled(given, maker)
 
 
 def _documents(given: Any, state: ForecastState, maker: str) -> list[dict[str, Any]]:
