@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, get_args, get_type_hints
 
 from delphic.domain import utc
-from delphic.domain.errors import InputError
+from delphic.domain.errors import ForecastError, InputError
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.forecast import Recalled
 from delphic.domain.question import Question
@@ -113,12 +113,12 @@ def as_recalled(given: object, maker: str) -> list[Recalled]:
     """Entries that a prompt will show. A string, or an entry of a kind with no heading of its own, becomes a note."""
     entries = [given] if isinstance(given, str | Mapping) else [] if given is None else given
     if not isinstance(entries, Sequence):
-        raise InputError(f"{maker} must recall a list, not a {type(given).__name__}.")
+        raise ForecastError(f"{maker} must recall a list, not a {type(given).__name__}.")
     recalled = []
     for entry in entries:
         fields = {"text": entry} if isinstance(entry, str) else entry
         if not isinstance(fields, Mapping) or not isinstance(fields.get("text"), str):
-            raise InputError(f"{maker} must recall strings, or dicts with a 'text', not {repr(entry)[:80]}.")
+            raise ForecastError(f"{maker} must recall strings, or dicts with a 'text', not {repr(entry)[:80]}.")
         kind, text = fields.get("kind"), fields["text"]
         if text.strip():
             recalled.append(

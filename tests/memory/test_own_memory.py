@@ -11,8 +11,8 @@ from langchain_openai import ChatOpenAI
 from pydantic import BaseModel
 
 import delphic
-from delphic import Arm, InputError, Settings, Workspace, build_forecast_graph, build_revision_graph, run_backtest
-from delphic.domain.errors import HaltError
+from delphic import Arm, Settings, Workspace, build_forecast_graph, build_revision_graph, run_backtest
+from delphic.domain.errors import DelphicError, HaltError
 from delphic.domain.memories import MEMORIES
 from delphic.memory import Memory
 from tests.memory.test_learning import FOCO, entries, learn, resolved, small_model
@@ -159,7 +159,7 @@ def test_what_cannot_be_used_is_named(provider):
         ({"memory": "reflexion"}, "takes a delphic.Memory"),
         ({"embeddings": "minilm"}, "takes a LangChain Embeddings"),
     ]:
-        with pytest.raises(InputError, match=message):
+        with pytest.raises(DelphicError, match=message):
             forecast(**parts)
 
 
