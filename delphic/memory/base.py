@@ -56,15 +56,19 @@ class Storage:
     private: bool
 
 
-@dataclass(frozen=True)
+@dataclass
 class Visit:
-    """One use of a memory by a node. `subcategory` is the question's, and `notes` go to the user."""
+    """One use of a memory by a node. `subcategory` is the question's, and the memory may set the last two.
+
+    `notes` go to the user, and `version` is recorded with the forecast.
+    """
 
     storage: Storage
     step: Caller
     as_of: datetime | None
     subcategory: str | None = None
     notes: list[str] = field(default_factory=list)
+    version: int | None = None
 
 
 # A context variable, since many questions visit one memory at once, each with its own time and its own bill.

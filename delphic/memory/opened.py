@@ -38,17 +38,16 @@ class OpenMemory:
         self._is_open = type(pattern).open is Memory.open
         self._opening, self._learning = asyncio.Lock(), asyncio.Lock()
 
-    async def recall(
-        self, step: Caller, question: Question, subcategory: str | None
-    ) -> tuple[list[Recalled], list[str]]:
-        """The entries, and notes for the user."""
+    async def recall(self, step: Caller, question: Question, subcategory: str | None) -> dict[str, Any]:
+        """The forecast's `memory`, `memory_version` and `notes`."""
         visit = Visit(self.storage, step, question.as_of, subcategory)
         if not await self._is_ahead_of(question.as_of):
             recalled = await self._call(visit, self.memory.recall, question, question.as_of)
             # Again, since it may have learned meanwhile.
             if not await self._is_ahead_of(question.as_of):
-                return as_recalled(recalled, f"The memory {self.name}"), visit.notes
-        return [], [f"The memory {self.name} has learned from outcomes after as_of, so it was not used."]
+                entries = as_recalled(recalled, f"The memory {self.name}")
+                return {"memory": entries, "memory_version": visit.version if entries else None, "notes": visit.notes}
+        return {"notes": [f"The memory {self.name} has learned from outcomes after as_of, so it was not used."]}
 
     async def review(self, step: Caller, lesson: Lesson, trajectory: Trajectory) -> str:
         visit = Visit(self.storage, step, datetime.fromisoformat(lesson["as_of"]))
@@ -116,7 +115,7 @@ def as_recalled(given: object, maker: str) -> list[Recalled]:
         raise ForecastError(f"{maker} must recall a list, not a {type(given).__name__}.")
     recalled = []
     for entry in entries:
-        fields = {"text": entry} if isinstance(entry, str) else entry
+        fields: Any = {"text": entry} if isinstance(entry, str) else entry
         if not isinstance(fields, Mapping) or not isinstance(fields.get("text"), str):
             raise ForecastError(f"{maker} must recall strings, or dicts with a 'text', not {repr(entry)[:80]}.")
         kind, text = fields.get("kind"), fields["text"]

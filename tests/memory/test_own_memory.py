@@ -2,6 +2,7 @@
 
 import json
 import runpy
+import shutil
 import threading
 from pathlib import Path
 
@@ -123,6 +124,16 @@ def test_what_the_embedded_model_learns_is_its_own_in_every_kind(provider, parts
     assert forecast(None, context, **parts)["memory"] == []
     assert learn(None, build_revision_graph(**parts), memory=kind)["questions"] == 1
     assert len(forecast(None, context, **parts)["memory"]) == 1
+
+
+@pytest.mark.parametrize("kind", ["foco", "reflexion", "episodic"])
+def test_what_the_embedded_model_of_7b9a092_learned_opens_and_stays_its_own(provider, home, kind):
+    """That commit made the archive, by learning two invented matches into each kind on `small_model`."""
+    shutil.unpack_archive(Path(__file__).with_name("7b9a092-embedded.tar.xz"), home)
+    assert len(forecast(None, {"memory": kind}, model=small_model(provider))["memory"]) == 2
+    assert forecast(None, {"memory": kind})["memory"] == []
+    assert learn(None, memory=kind)["questions"] == 2
+    assert len(forecast(None, {"memory": kind})["memory"]) == 2
 
 
 def test_a_hosted_model_that_reviews_the_embedded_models_forecast_is_not_shown_its_memory(provider):

@@ -28,7 +28,8 @@ class Foco(Memory):
         if not visit.subcategory:
             return []
         versions = storage.versions.versions()
-        owner, entries = versions.recall(visit.subcategory, versions.at(as_of), storage.embedder)
+        visit.version = versions.at(as_of)
+        owner, entries = versions.recall(visit.subcategory, visit.version, storage.embedder)
         recalled = given_to_agents(entries, visit.step.settings, private=storage.private)
         if recalled and owner != visit.subcategory:
             visit.notes.append(f"{visit.subcategory} has no memory yet, so that of {owner} was used.")

@@ -3,7 +3,6 @@
 import asyncio
 
 from delphic.domain.question import Question
-from delphic.memory.foco.memory import Foco
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of
 from delphic.runtime.memories import open_memory, reads_privately
 from delphic.runtime.step import Step
@@ -15,9 +14,7 @@ async def recall(state: ForecastState, step: Step) -> Update:
     if step.settings.calibrate or step.settings.base_rate:
         update = await asyncio.to_thread(_base_rate, question, subcategory, step)
     if opened := open_memory(step, private=reads_privately(step)):
-        update["memory"], update["notes"] = await opened.recall(step, question, subcategory)
-        if update["memory"] and isinstance(opened.memory, Foco):
-            update["memory_version"] = (await asyncio.to_thread(step.workspace.memory.versions)).at(question.as_of)
+        update |= await opened.recall(step, question, subcategory)
     return update
 
 
