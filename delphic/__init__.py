@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from delphic.graphs.forecast import build_forecast_graph, forecast_graph, forecast_nodes
     from delphic.graphs.revision import build_revision_graph, revision_graph, revision_nodes
     from delphic.live.resolving import resolve
+    from delphic.memory import Lesson, Memory, Trajectory
     from delphic.report import write_report
     from delphic.runtime.step import Step
     from delphic.runtime.workspace import Workspace
@@ -36,6 +37,7 @@ _HOMES = {
     "graphs.forecast": ["build_forecast_graph", "forecast_graph", "forecast_nodes"],
     "graphs.revision": ["build_revision_graph", "revision_graph", "revision_nodes"],
     "live.resolving": ["resolve"],
+    "memory": ["Lesson", "Memory", "Trajectory"],
     "report": ["write_report"],
     "runtime.step": ["Step"],
     "runtime.workspace": ["Workspace"],
@@ -44,10 +46,10 @@ _HOMES = {
 }
 
 __all__ = [
-    "Arm", "DelphicError", "Document", "Forecast", "ForecastError", "InputError", "Known", "Prediction", "Question",
-    "Resolution", "Results", "Settings", "Signal", "Step", "Workspace", "build_forecast_graph", "build_revision_graph",
-    "forecast_graph", "forecast_nodes", "read_questions", "rescore", "resolve", "revision_graph", "revision_nodes",
-    "run_backtest", "write_report",
+    "Arm", "DelphicError", "Document", "Forecast", "ForecastError", "InputError", "Known", "Lesson", "Memory",
+    "Prediction", "Question", "Resolution", "Results", "Settings", "Signal", "Step", "Trajectory", "Workspace",
+    "build_forecast_graph", "build_revision_graph", "forecast_graph", "forecast_nodes", "read_questions", "rescore",
+    "resolve", "revision_graph", "revision_nodes", "run_backtest", "write_report",
 ]  # fmt: skip
 
 
