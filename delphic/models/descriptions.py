@@ -1,5 +1,6 @@
 """A live object as JSON data, to tell whether two of them would behave alike."""
 
+import inspect
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, is_dataclass
@@ -7,15 +8,17 @@ from datetime import date, timedelta
 from enum import Enum
 from functools import partial
 from pathlib import PurePath
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 from pydantic import BaseModel, SecretStr
+from pydantic.fields import FieldInfo
 
 from delphic.domain.fingerprint import fingerprint
 
 _SECRET_NAME = re.compile(r"(api.?key|authorization|password|secret|(access|auth|api).?token)$", re.IGNORECASE)
 _DEEPEST = 12
+_PLAIN = str | int | float | PurePath | FunctionType
 
 
 @dataclass(frozen=True)
@@ -33,53 +36,67 @@ class Description:
 def describe(thing: object, *, without: Collection[str] = ()) -> Description:
     """Keys are left out, and so are the thing's own fields that `without` names."""
     reader = _Reader()
-    return Description(reader.read(thing, 0, without), reader.complete)
+    return Description(reader.read(thing, without), reader.complete)
 
 
 class _Reader:
-    complete = True
+    def __init__(self) -> None:
+        self.complete = True
+        self._within: list[int] = []
 
-    def read(self, thing: Any, depth: int, without: Collection[str] = ()) -> Any:
-        inner = partial(self.read, depth=depth + 1)
+    def read(self, thing: Any, without: Collection[str] = ()) -> Any:
         if isinstance(thing, Enum | PurePath | date | timedelta | bytes):
             return repr(thing)
         if thing is None or isinstance(thing, SecretStr):
             return None
         if isinstance(thing, str | int | float):
             return str(thing) if isinstance(thing, str) else _number(thing)
-        if depth > _DEEPEST:
+        if len(self._within) > _DEEPEST or id(thing) in self._within:
             self.complete = False
             return None
+        self._within.append(id(thing))
+        data = self._parts(thing, without)
+        self._within.pop()
+        return data
+
+    def _parts(self, thing: Any, without: Collection[str]) -> Any:
         if isinstance(thing, Mapping):
-            return {str(name): inner(value) for name, value in thing.items() if not _SECRET_NAME.search(str(name))}
+            return {str(name): self.read(value) for name, value in thing.items() if not _is_secret(name, value)}
         if isinstance(thing, list | tuple):
-            return [inner(item) for item in thing]
+            return [self.read(item) for item in thing]
         if isinstance(thing, set | frozenset):
-            return sorted(map(inner, thing), key=repr)
+            return sorted(map(self.read, thing), key=repr)
         if isinstance(thing, partial):
-            return inner([thing.func, thing.args, thing.keywords])
+            return self.read([thing.func, thing.args, thing.keywords])
+        if isinstance(thing, MethodType):
+            return self.read([thing.__func__, thing.__self__])
         if isinstance(thing, FunctionType):
-            # What it reads from its module or its closure is out of sight.
+            # What it reads from its module is out of sight.
             self.complete = False
-            return {"function": thing.__qualname__, "code": fingerprint(_code(thing.__code__), length=12)}
+            values = [*inspect.getclosurevars(thing).nonlocals.values(), *(thing.__defaults__ or ())]
+            plain = [value for value in values if isinstance(value, _PLAIN)]
+            return {"function": thing.__qualname__, "code": fingerprint(_code(thing.__code__), self.read(plain))}
         if isinstance(thing, type):
             # A class from a script or a function may be another one each time.
             self.complete &= thing.__module__ != "__main__" and "<locals>" not in thing.__qualname__
             return f"{thing.__module__}.{thing.__qualname__}"
         state = {name: value for name, value in self._state(thing).items() if name not in without}
-        return self.read(state, depth) | {"class": inner(type(thing))}
+        return self._parts(state, ()) | {"class": self.read(type(thing))}
 
     def _state(self, thing: Any) -> dict[str, Any]:
         """A library's defaults are left out, so that a new field in it changes no key."""
         if isinstance(thing, BaseModel):
-            defaults = {name: field.default for name, field in type(thing).model_fields.items()}
+            fields = type(thing).model_fields
             state = vars(thing) | (thing.model_extra or {}) | (thing.__pydantic_private__ or {})
-            return {name: value for name, value in state.items() if not _same(value, defaults.get(name))}
+            return {name: value for name, value in state.items() if not _is_default(value, fields.get(name))}
         if is_dataclass(thing) and hasattr(thing, "__dict__"):
             return vars(thing)
         self.complete = False
-        plain = str | int | float | PurePath
-        return {name: value for name, value in getattr(thing, "__dict__", {}).items() if isinstance(value, plain)}
+        return {name: value for name, value in getattr(thing, "__dict__", {}).items() if isinstance(value, _PLAIN)}
+
+
+def _is_secret(name: object, value: object) -> bool:
+    return isinstance(value, SecretStr) or bool(_SECRET_NAME.search(str(name)))
 
 
 def _number(number: float) -> float | str:
@@ -89,8 +106,10 @@ def _number(number: float) -> float | str:
     return float(number) if isinstance(number, float) else number
 
 
-def _same(value: Any, default: Any) -> bool:
-    return value is default or (isinstance(value, str | int | float) and value == default)
+def _is_default(value: Any, field: FieldInfo | None) -> bool:
+    if field is None or field.default_factory:
+        return value is None or (isinstance(value, dict | list) and not value)
+    return value is field.default or (isinstance(value, str | int | float) and value == field.default)
 
 
 def _code(code: CodeType) -> list[Any]:

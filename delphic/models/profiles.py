@@ -41,8 +41,9 @@ SMALL = Profile(
     note="This forecast comes from a small embedded model with no measured forecasting skill. For a stronger one, set "
     "OPENAI_API_KEY or GOOGLE_API_KEY, or point OPENAI_BASE_URL at your own server and pass --model openai:NAME.",
 )
-PROFILES = {profile.name: profile for profile in (STANDARD, SMALL)}
+SCRIPTED = Profile("scripted", trusted=False, note="This forecast comes from a scripted model, and means nothing.")
+PROFILES = {profile.name: profile for profile in (STANDARD, SMALL, SCRIPTED)}
 
 
 def profile_of(provider: str) -> Profile:
-    return SMALL if provider == "local" else STANDARD
+    return {"local": SMALL, "scripted": SCRIPTED}.get(provider, STANDARD)

@@ -122,7 +122,7 @@ def _type_of(schema: Schema) -> Any:
     if "enum" in schema:
         return choice(schema["enum"])
     if kind == "object" and "properties" in schema:
-        required = schema.get("required", schema["properties"])
+        required = set(schema.get("required", schema["properties"]) or ())
         types = {name: _type_of(part) for name, part in schema["properties"].items()}
         fields = {name: one if name in required else NotRequired[one] for name, one in types.items()}
         return TypedDict("Reply", fields)  # type: ignore[operator]

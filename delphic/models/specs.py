@@ -33,14 +33,14 @@ _PROVIDERS = {
     "ScriptedModel": "scripted",
 }
 _STOCK_CLASSES = {"langchain_openai.chat_models.base.ChatOpenAI", "delphic.models.embedded.ChatEmbedded"}
-_STOCK_CLASSES |= {"langchain_google_genai.chat_models.ChatGoogleGenerativeAI"}
+_STOCK_CLASSES |= {"langchain_google_genai.chat_models.ChatGoogleGenerativeAI", "delphic.testing.ScriptedModel"}
 # How a model is watched, paced and retried never changes what it says.
 _OPERATIONAL = {"name", "callbacks", "tags", "metadata", "verbose", "cache", "rate_limiter", "profile", "_serialized"}
 _OPERATIONAL |= {"max_retries", "timeout", "request_timeout", "streaming", "disable_streaming", "stream_usage"}
 _OPERATIONAL |= {"stream_chunk_timeout", "output_version", "default_metadata"}
 # The providers that we know build their clients from their other fields, and these give the name and address.
 _DERIVED = {"client", "async_client", "root_client", "root_async_client", "_client_cleanup"}
-_DERIVED |= {"model", "model_name", "openai_api_base", "base_url"}
+_DERIVED |= {"model", "model_name", "openai_api_base", "base_url", "_openai_api_default", "calls"}
 # These may hold a password, so they are never stored.
 _PRIVATE = re.compile(r"^_|header|query|proxy|url|base$|endpoint|key|token$|credential|client|secret")
 
@@ -77,9 +77,11 @@ class ModelSpec:
 
         own = describe(core, without=_OPERATIONAL if provider == "chat" else _OPERATIONAL | _DERIVED)
         added = describe(bound)
-        parameters = {key: value for key, value in (own.data | added.data).items() if value not in (None, {}, [])}
+        parameters = {key: value for key, value in (own.data | added.data).items() if value != {}}
         if parameters["class"] in _STOCK_CLASSES:
             del parameters["class"]
+        if not parameters.get("_use_vertexai"):
+            parameters.pop("_use_vertexai", None)
         address, located = _address(core, provider)
         complete = own.complete and added.complete and located and not configured
         extra_body = bound.get("extra_body") or getattr(core, "extra_body", None) or {}
@@ -201,8 +203,8 @@ def _address(chat: Any, provider: str) -> tuple[str | None, bool]:
         address = str(getattr(chat.root_async_client, "base_url", "")).rstrip("/")
         return None if address in ("", _OPENAI_ADDRESS) else address, bool(address)
     if provider == "google":
-        address = chat.base_url or os.environ.get(_ADDRESS_VARIABLES[provider])
-        return str(address) if address else None, True
+        given = chat.base_url or os.environ.get(_ADDRESS_VARIABLES[provider])
+        return str(given) if given else None, True
     return None, True
 
 

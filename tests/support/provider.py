@@ -2,14 +2,15 @@
 
 import asyncio
 import json
-import re
 import threading
-import zlib
 from dataclasses import dataclass, field
 
 from aiohttp import web
 
-LESSON = "Weigh how often such deadlines slip"
+from delphic.testing import LESSON, ScriptedCall, fill, noise, usual_reply
+
+__all__ = ["LESSON", "Provider", "Raw", "Seen", "fill", "noise", "usual_reply"]
+_PROSE = {"title": "prose", "type": "string"}
 
 
 @dataclass
@@ -23,13 +24,11 @@ class Seen:
     began: float
     ended: float = 0.0
 
+    documents = ScriptedCall.documents
+
     @property
     def is_revising(self):
         return "The panel's last answers" in self.prompt
-
-    @property
-    def documents(self):
-        return re.findall(r"<document>\n\[(.+?)\]", self.prompt)
 
 
 @dataclass
@@ -42,42 +41,6 @@ class Raw:
     headers: dict = field(default_factory=dict)
     hang: float = 0
     code: str = "error"
-
-
-def noise(text):
-    return zlib.crc32(text.encode()) % 1000 / 1000
-
-
-def fill(schema, seed):
-    """Any value that fits the schema, and always the same one for a seed."""
-    if "enum" in schema:
-        return schema["enum"][0]
-    if schema["type"] == "object":
-        return {name: fill(part, seed + name) for name, part in schema["properties"].items()}
-    if schema["type"] == "array":
-        options = schema["items"].get("enum") or [fill(schema["items"], seed)]
-        return options[: schema["maxItems"]]
-    if schema["type"] == "string":
-        return f"weigh the signal {''.join(chr(97 + int(digit)) for digit in str(zlib.crc32(seed.encode())))}"
-    return round(0.05 + 0.9 * noise(seed), 3) if schema["type"] == "number" else 3
-
-
-def usual_reply(seen):
-    """Depends on the whole prompt, so that anything that leaks into a prompt changes the forecast."""
-    reply = fill(seen.schema, seen.prompt)
-    if seen.purpose == "forecast":
-        reply["cited"] = seen.documents[-1:]
-    if seen.purpose == "consolidate":
-        [pattern] = reply["patterns"]
-        pattern["events"] = pattern["events"][:2]
-        reply["patterns"].append(pattern | {"kind": "principle", "text": "stay near the base rate"})
-    if seen.purpose == "revise":
-        [edit] = reply["edits"]
-        reply["edits"] = [
-            edit | {"pattern": "P1", "text": f"{LESSON}, and {edit['text']}"},
-            edit | {"pattern": "P2", "text": f"Stay near the base rate, and {edit['text']}"},
-        ]
-    return reply
 
 
 class Provider:
@@ -125,7 +88,7 @@ class Provider:
         body = await request.json()
         *before, prompt = (message["content"] for message in body["messages"])
         system = "".join(before)
-        schema = body["response_format"]["json_schema"]["schema"] if "response_format" in body else {"title": "prose"}
+        schema = body["response_format"]["json_schema"]["schema"] if "response_format" in body else _PROSE
         reply, read, written = await self._answer(body["model"], system, prompt, schema, body)
         if reply.status != 200:
             error = {"message": reply.text, "type": reply.code, "code": reply.code}
