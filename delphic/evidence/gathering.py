@@ -1,23 +1,23 @@
-"""From queries to documents: search in parallel, enforce the time gate, merge, read and store."""
+"""From queries to documents: search in parallel, enforce the time gate, merge and read."""
 
 import asyncio
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
+from functools import cache
+from typing import Any
 from urllib.parse import urldefrag
 
 from delphic.domain import utc
 from delphic.domain.errors import ServiceError
-from delphic.domain.fingerprint import fingerprint
 from delphic.domain.forecast import Research
 from delphic.domain.question import Document
 from delphic.evidence.gate import distinct, gate
+from delphic.evidence.pages import fetch_page
 from delphic.evidence.providers import Search
-from delphic.ledger import Ledger
+from delphic.evidence.results import StoredResults
 
 _QUERY_CHARS = 300
-# A rerun sees the same evidence, but a live question asked later deserves the latest news.
-_LIVE_RESULTS_LAST = timedelta(hours=1)
-_searching, _opening_pages = asyncio.Semaphore(20), asyncio.Semaphore(40)
+_AT_ONCE = {"searches": 20, "pages": 40}
 
 
 @dataclass(frozen=True)
@@ -31,77 +31,80 @@ class Findings:
         return len(self.report["errors"]) == len(self.report["queries"])
 
 
-async def gather(
-    search: Search, queries: list[str], as_of: datetime | None, hits: int, earlier: Findings | None = None
-) -> Findings:
-    """What the queries find, added to `earlier`. The provider's own date filter is never trusted."""
-    earlier = earlier or Findings(Research(provider=search.name, queries=[], found=0, late=0, undated=0, errors=[]), [])
-    queries = list(dict.fromkeys(" ".join(query.split())[:_QUERY_CHARS] for query in queries))
-    replies = await asyncio.gather(*(_search(search, query, as_of, hits) for query in queries))
-    returned = dict.fromkeys(hit for reply in replies if isinstance(reply, list) for hit in reply)
-    gated = gate(returned, as_of, trust_undated=False)
+@dataclass(frozen=True)
+class Searcher:
+    """A provider or retriever, with all else that decides what a query finds."""
 
-    by_address = {_address(document): document for document in earlier.documents}
-    for hit in gated.kept:
-        by_address.setdefault(_address(hit), hit)
-    new = list(by_address.values())[len(earlier.documents) :]
-    # A page may have been edited since a past date, so then only the dated hit is used.
-    pages = new if as_of else await asyncio.gather(*map(_opened, new))
-    documents = distinct([*earlier.documents, *(_settled(page or hit) for page, hit in zip(pages, new, strict=True))])
+    search: Search
+    hits: int
+    as_of: datetime | None
+    results: StoredResults
 
-    before = earlier.report
-    report = Research(
-        provider=search.name,
-        queries=before["queries"] + queries,
-        found=len(documents),
-        late=before["late"] + gated.late,
-        undated=before["undated"] + gated.undated,
-        errors=before["errors"] + [reply for reply in replies if isinstance(reply, str)],
-    )
-    return Findings(report, documents, earlier.unopened + sum(page is None for page in pages))
+    async def gather(self, queries: list[str], earlier: Findings | None = None) -> Findings:
+        """What the queries find, added to `earlier`. The provider's own date filter is never trusted."""
+        name = self.search.name
+        earlier = earlier or Findings(Research(provider=name, queries=[], found=0, late=0, undated=0, errors=[]), [])
+        queries = list(dict.fromkeys(" ".join(query.split())[:_QUERY_CHARS] for query in queries))
+        replies = await asyncio.gather(*map(self._hits, queries))
+        returned = dict.fromkeys(hit for reply in replies if isinstance(reply, list) for hit in reply)
+        gated = gate(returned, self.as_of, trust_undated=False)
 
+        by_address = {_address(document): document for document in earlier.documents}
+        known = len(by_address)
+        for hit in gated.kept:
+            by_address.setdefault(_address(hit), hit)
+        new = list(by_address.values())[known:]
+        # A page may have been edited since a past date, so then only the dated hit is used.
+        pages = new if self.as_of else await asyncio.gather(*map(self._opened, new))
+        found = (_settled(page or hit) for page, hit in zip(pages, new, strict=True))
+        documents = distinct([*earlier.documents, *found])
 
-async def recall_findings(ledger: Ledger, search: Search, topic: str, as_of: datetime | None) -> Findings | None:
-    stored = await asyncio.to_thread(ledger.note, "search", fingerprint(search.name, topic, as_of))
-    if not stored or (not as_of and utc.now() - datetime.fromisoformat(stored["at"]) > _LIVE_RESULTS_LAST):
-        return None
-    return Findings(stored["report"], [Document.parse(one) for one in stored["documents"]], stored["unopened"])
+        before = earlier.report
+        report = Research(
+            provider=name,
+            queries=before["queries"] + queries,
+            found=len(documents),
+            late=before["late"] + gated.late,
+            undated=before["undated"] + gated.undated,
+            errors=before["errors"] + [reply for reply in replies if isinstance(reply, str)],
+        )
+        return Findings(report, documents, earlier.unopened + sum(page is None for page in pages))
 
+    async def _hits(self, query: str) -> list[Document] | str:
+        async def search() -> list[Any]:
+            async with _slots(asyncio.get_running_loop(), "searches"):
+                hits = await asyncio.to_thread(self.search, query, as_of=self.as_of, limit=self.hits)
+            return [hit.model_dump(mode="json") for hit in hits]
 
-async def store_findings(ledger: Ledger, findings: Findings, topic: str, as_of: datetime | None) -> None:
-    if findings.failed:
-        return
-    documents = [document.model_dump(mode="json") for document in findings.documents]
-    stored = {"at": utc.now(), "report": findings.report, "documents": documents, "unopened": findings.unopened}
-    key = fingerprint(findings.report["provider"], topic, as_of)
-    await asyncio.to_thread(ledger.save_notes, "search", {key: stored})
-
-
-async def _search(search: Search, query: str, as_of: datetime | None, hits: int) -> list[Document] | str:
-    async with _searching:
         try:
-            return await asyncio.to_thread(search, query, as_of=as_of, limit=hits)
+            stored = await self.results.once(("hits", self.search.identity, query, self.hits), self.as_of, search)
         except ServiceError as error:
             return str(error)
+        return list(map(Document.parse, stored))
 
+    async def _opened(self, hit: Document) -> Document | None:
+        async def fetch() -> dict[str, Any]:
+            async with _slots(asyncio.get_running_loop(), "pages"):
+                try:
+                    return (await asyncio.to_thread(fetch_page, hit.url)).model_dump(mode="json")
+                except ServiceError:
+                    return {}
 
-async def _opened(hit: Document) -> Document | None:
-    if not hit.url:
-        return hit
-    async with _opening_pages:
-        try:
-            page = await asyncio.to_thread(_fetch, hit.url)
-        except ServiceError:
+        if not hit.url.lower().startswith(("http://", "https://")):
+            return hit
+        if not (stored := await self.results.once(("page", hit.url), None, fetch)):
             return None
-    # A cookie wall or a script-only page says less than the snippet did.
-    text = max(page.text, hit.text, key=len)
-    return Document(title=hit.title or page.title, text=text, url=hit.url, published=hit.published or page.published)
+        page = Document.parse(stored)
+        # A cookie wall or a script-only page says less than the snippet did.
+        text = max(page.text, hit.text, key=len)
+        published = max(filter(None, (hit.published, page.published)), default=None)
+        return Document(title=hit.title or page.title, text=text, url=hit.url, published=published)
 
 
-def _fetch(url: str) -> Document:
-    from delphic.evidence.pages import fetch_page
-
-    return fetch_page(url)
+@cache
+def _slots(loop: asyncio.AbstractEventLoop, kind: str) -> asyncio.Semaphore:
+    """A semaphore serves one loop, and a forked process has a new one."""
+    return asyncio.Semaphore(_AT_ONCE[kind])
 
 
 def _address(document: Document) -> str:

@@ -4,11 +4,12 @@ import os
 from functools import partial
 
 from delphic.domain.errors import InputError, suggestion
+from delphic.domain.fingerprint import fingerprint
 from delphic.evidence.providers import apis
 from delphic.evidence.providers.duckduckgo import duckduckgo
 from delphic.evidence.providers.hits import Provider, Search
 from delphic.evidence.providers.retriever import from_retriever
-from delphic.system.http import secret
+from delphic.system.http import address_of, secret
 
 __all__ = ["PROVIDERS", "SEARCH_VARIABLES", "Search", "from_retriever", "open_search"]
 
@@ -30,11 +31,12 @@ def open_search(name: str) -> Search:
         ready = (name for name, variable in SEARCH_VARIABLES.items() if os.environ.get(variable, "").strip())
         name = next(ready, "duckduckgo")
     if name == "duckduckgo":
-        return Provider(name, duckduckgo)
+        return Provider(name, fingerprint(name, address_of(name)), duckduckgo)
     if name not in _CONFIGURED:
         raise InputError(f"{name[:60]!r} is not a search provider. {suggestion(name, ['auto', *PROVIDERS])}")
     variable, find = _CONFIGURED[name]
     setting = secret(variable, f"search={name}")
     if variable.endswith("_URL") and not setting.startswith(("http://", "https://")):
         raise InputError(f"{variable} must start with http:// or https://.")
-    return Provider(name, partial(find, setting))
+    address = address_of(name, setting if variable.endswith("_URL") else "")
+    return Provider(name, fingerprint(name, address), partial(find, setting))

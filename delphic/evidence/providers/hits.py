@@ -18,6 +18,10 @@ SINCE = "2000-01-01"
 
 class Search(Protocol):
     name: str
+    identity: str
+    """Differs between any two searches that could answer a query differently."""
+    is_opaque: bool
+    """Whether it may change while its identity stays, as an index in memory does."""
 
     def __call__(self, query: str, *, as_of: datetime | None, limit: int) -> list[Document]:
         """At most `limit` hits, best first, or a ServiceError. `as_of` is only a hint: the caller must gate by date."""
@@ -41,7 +45,9 @@ class Provider:
     """A web search. `find` yields hits lazily, so a page is requested only if it is needed."""
 
     name: str
+    identity: str
     find: Callable[[str, datetime | None, int], Iterator[Hit]] = field(repr=False)  # It holds the key.
+    is_opaque: bool = False
 
     def __call__(self, query: str, *, as_of: datetime | None, limit: int) -> list[Document]:
         words = _plain(query)

@@ -1,12 +1,16 @@
 """Any LangChain retriever as a search."""
 
+import weakref
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 from delphic.domain.errors import DelphicError, InputError, ServiceError
+from delphic.domain.fingerprint import fingerprint
 from delphic.domain.question import Document
 from delphic.evidence.providers.hits import SECONDS, Hit, Search
+from delphic.models.descriptions import describe
 from delphic.system.http import Deadline, quotable
 
 if TYPE_CHECKING:
@@ -16,17 +20,32 @@ if TYPE_CHECKING:
 _URL_KEYS = "url", "link", "href", "articleurl", "entryid", "source"
 _DATE_KEYS = "published", "publisheddate", "publishedat", "publishdate", "publicationdate", "pubdate", "date"
 _UPDATE_KEYS = "updated", "updatedat", "modified", "lastmodified"
+_tokens: dict[int, str] = {}
 
 
 def from_retriever(retriever: "Runnable[str, Any]", *, name: str = "", seconds: float = SECONDS) -> Search:
+    if isinstance(retriever, _Retrieval):
+        return retriever
     if not hasattr(retriever, "invoke"):
         raise InputError(f"search must be a LangChain retriever, not {type(retriever).__name__}")
-    return _Retrieval(name or type(retriever).__name__, retriever, seconds)
+    description = describe(retriever)
+    identity = fingerprint(description.data, description.complete or _token_of(retriever))
+    return _Retrieval(name or type(retriever).__name__, identity, not description.complete, retriever, seconds)
+
+
+def _token_of(retriever: object) -> str:
+    """The same for one object, and for no other in any process."""
+    if id(retriever) not in _tokens:
+        _tokens[id(retriever)] = uuid4().hex
+        weakref.finalize(retriever, _tokens.pop, id(retriever))
+    return _tokens[id(retriever)]
 
 
 @dataclass
 class _Retrieval:
     name: str
+    identity: str
+    is_opaque: bool
     retriever: "Runnable[str, Any]"
     seconds: float
 

@@ -1,16 +1,15 @@
 """Search the web, directed by the recalled factors."""
 
-import asyncio
-
 from delphic.domain.errors import ForecastError
 from delphic.domain.forecast import Recalled
 from delphic.domain.question import Document, Question, with_unique_ids
-from delphic.evidence.gathering import Findings, gather, recall_findings, store_findings
-from delphic.evidence.providers import Search, open_search
+from delphic.evidence.gathering import Findings
 from delphic.evidence.ranking import tokens
+from delphic.ledger import LIVE
 from delphic.nodes.forecasting.state import ForecastState, Update, documents_of, question_of, spelled_today
 from delphic.prompts import replies
 from delphic.prompts.answers import shown
+from delphic.runtime.searching import searcher_for, searches
 from delphic.runtime.step import Step
 
 _PAST_DATED = (
@@ -22,20 +21,17 @@ _SHORT_WORD = 3
 
 async def research(state: ForecastState, step: Step) -> Update:
     supplied = bool(state["documents"] or state["withheld"])
-    if step.settings.search == "none" or (step.settings.search == "auto" and supplied):
+    if not searches(step.settings, step.parts, has_evidence=supplied):
         return {}
-    question, search, ledger = question_of(state), await search_for(step), step.workspace.ledger
-    findings = await recall_findings(ledger, search, question.key, question.as_of)
-    if findings is None:
-        factors = [entry for entry in state["memory"] if entry["kind"] == "factor"]
-        findings = await _search(question, spelled_today(state), factors, search, step)
-        if findings.failed and not supplied:
-            raise ForecastError(
-                f"Every search on {search.name} failed: {findings.report['errors'][0].rstrip('.')}. Check the network, "
-                "choose another provider with --set search=NAME, supply --evidence, or forecast without evidence with "
-                "--set search=none."
-            )
-        await store_findings(ledger, findings, question.key, question.as_of)
+    question = question_of(state)
+    factors = [entry for entry in state["memory"] if entry["kind"] == "factor"]
+    findings = await _search(question, spelled_today(state), factors, step)
+    if findings.failed and not supplied:
+        raise ForecastError(
+            f"Every search on {findings.report['provider']} failed: {findings.report['errors'][0].rstrip('.')}. Check "
+            "the network, choose another provider with --set search=NAME, supply --evidence, or forecast without "
+            "evidence with --set search=none."
+        )
 
     notes = [f"A search failed: {error}" for error in dict.fromkeys(findings.report["errors"])]
     if question.as_of:
@@ -50,25 +46,30 @@ async def research(state: ForecastState, step: Step) -> Update:
     }
 
 
-async def search_for(step: Step) -> Search:
-    return step.parts.search or await asyncio.to_thread(open_search, step.settings.search)
-
-
-async def _search(question: Question, today: str, factors: list[Recalled], search: Search, step: Step) -> Findings:
-    settings = step.settings
+async def _search(question: Question, today: str, factors: list[Recalled], step: Step) -> Findings:
+    settings, searcher = step.settings, await searcher_for(step, question.as_of)
     variables = {
         "question": shown(question, small=step.small),
         "today": today,
         "factors": factors,
         "count": settings.queries,
     }
-    reply = await step.ask("queries", replies.queries(settings.queries), variables, sample=question.key)
-    queries = [query for query in reply["queries"] if query] or [question.question]
-    findings = await gather(search, queries, question.as_of, settings.hits)
+
+    async def write_queries() -> list[str]:
+        reply = await step.ask("queries", replies.queries(settings.queries), variables, sample=question.key)
+        return [query for query in reply["queries"] if query] or [question.question]
+
+    # A backtest keeps its model calls anyway. A live rerun would otherwise draw other queries, and other evidence.
+    if step.workspace.arm == LIVE:
+        writer = step.parts.model_spec(settings), settings.seed
+        queries = await searcher.results.once(("queries", writer, variables), question.as_of, write_queries)
+    else:
+        queries = await write_queries()
+    findings = await searcher.gather(queries)
     if settings.second_pass and not findings.failed:
         lacking = [factor["name"] for factor in factors if not _has_evidence(factor, findings.documents)]
         queries = [f"{name} {question.question}" for name in lacking[: settings.queries]]
-        findings = await gather(search, queries, question.as_of, settings.hits, findings)
+        findings = await searcher.gather(queries, findings)
     return findings
 
 

@@ -1,0 +1,27 @@
+"""Whether a step searches, and with what."""
+
+import asyncio
+from datetime import datetime
+
+from delphic.domain.presets import PRESETS
+from delphic.domain.settings import Settings
+from delphic.evidence.gathering import Searcher
+from delphic.evidence.providers import open_search
+from delphic.evidence.results import StoredResults
+from delphic.ledger import LIVE
+from delphic.runtime.step import Parts, Step
+
+
+def searches(settings: Settings, parts: Parts, *, has_evidence: bool) -> bool:
+    """A retriever is used like a named provider. Only the user's own `search=none` turns it off, not a preset's."""
+    if settings.search == "none":
+        return parts.search is not None and PRESETS[settings.preset].get("search") == "none"
+    return parts.search is not None or settings.search != "auto" or not has_evidence
+
+
+async def searcher_for(step: Step, as_of: datetime | None) -> Searcher:
+    workspace = step.workspace
+    search = step.parts.search or await asyncio.to_thread(open_search, step.settings.search)
+    is_live = workspace.arm == LIVE
+    results = StoredResults(workspace.ledger, workspace.fresh or (is_live and search.is_opaque), keep_empty=not is_live)
+    return Searcher(search, step.settings.hits, as_of, results)
