@@ -3,7 +3,6 @@
 import asyncio
 from datetime import datetime
 
-from delphic.domain.presets import PRESETS
 from delphic.domain.settings import Settings
 from delphic.evidence.gathering import Searcher
 from delphic.evidence.providers import open_search
@@ -15,7 +14,7 @@ from delphic.runtime.step import Parts, Step
 def searches(settings: Settings, parts: Parts, *, has_evidence: bool) -> bool:
     """A retriever is used like a named provider. Only the user's own `search=none` turns it off, not a preset's."""
     if settings.search == "none":
-        return parts.search is not None and PRESETS[settings.preset].get("search") == "none"
+        return parts.search is not None and "search" not in settings.given()
     return parts.search is not None or settings.search != "auto" or not has_evidence
 
 

@@ -10,6 +10,7 @@ from typing import Any
 from delphic.domain.errors import InputError
 from delphic.domain.question import parse_probability
 from delphic.domain.resolution import Case
+from delphic.domain.spaces import Pair
 from delphic.domain.utc import now
 from delphic.sources import native
 from delphic.sources.cells import structured
@@ -42,7 +43,7 @@ def read_panels(path: Path) -> list[RecordedPanel]:
 
 def _read_panel(row: Mapping[str, Any], read_at: datetime) -> RecordedPanel:
     case, rounds = native.read_case(row, read_at), structured(row["rounds"], "rounds")
-    if not case.question.is_binary:
+    if not isinstance(case.question.space, Pair):
         raise InputError("a recorded panel needs a question with two outcomes")
     if not (isinstance(rounds, list) and rounds and all(isinstance(agents, list) and agents for agents in rounds)):
         raise InputError("rounds: expected each round's list of probabilities, such as [[0.2, 0.4], [0.3, 0.3]]")

@@ -29,10 +29,10 @@ def forecastbench_submission(
             "id": question.series.removeprefix(f"{question.source}/"),
             "source": question.source,
             "forecast": forecasts[question.id][label],
-            "resolution_date": None if question.is_binary else label,
+            "resolution_date": None if question.exclusive else label,
         }
         for question in questions.values()
-        for label in question.scored_outcomes
+        for label in question.space.scored
     ]
     return names | {"question_set": rows[0].fields.get("question_set", Path(question_set).name), "forecasts": entries}
 

@@ -125,7 +125,13 @@ def test_an_index_that_grew_is_searched_again(provider):
 
 
 @pytest.mark.parametrize(
-    ("context", "used"), [({"preset": "cot"}, True), ({"preset": "infodelphi"}, True), ({"search": "none"}, False)]
+    ("context", "used"),
+    [
+        ({"preset": "cot"}, True),
+        ({"preset": "infodelphi"}, True),
+        ({"search": "none"}, False),
+        ({"preset": "cot", "search": "none"}, False),
+    ],
 )
 def test_a_retriever_is_used_under_any_preset_unless_search_is_turned_off(provider, context, used):
     graph = build_forecast_graph(search=from_retriever(Index(shelf="a"), seconds=30))

@@ -29,7 +29,7 @@ def from_retriever(retriever: "Runnable[str, Any]", *, name: str = "", seconds: 
     if not hasattr(retriever, "invoke"):
         raise InputError(f"search must be a LangChain retriever, not {type(retriever).__name__}")
     description = describe(retriever)
-    identity = fingerprint(description.data, description.complete or _token_of(retriever))
+    identity = fingerprint(description.digest, description.complete or _token_of(retriever))
     return _Retrieval(name or type(retriever).__name__, identity, not description.complete, retriever, seconds)
 
 

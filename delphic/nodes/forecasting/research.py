@@ -8,7 +8,6 @@ from delphic.evidence.ranking import tokens
 from delphic.ledger import LIVE
 from delphic.nodes.forecasting.state import ForecastState, Update, documents_of, question_of, spelled_today
 from delphic.prompts import replies
-from delphic.prompts.answers import shown
 from delphic.runtime.searching import searcher_for, searches
 from delphic.runtime.step import Step
 
@@ -48,21 +47,17 @@ async def research(state: ForecastState, step: Step) -> Update:
 
 async def _search(question: Question, today: str, factors: list[Recalled], step: Step) -> Findings:
     settings, searcher = step.settings, await searcher_for(step, question.as_of)
-    variables = {
-        "question": shown(question, small=step.small),
-        "today": today,
-        "factors": factors,
-        "count": settings.queries,
-    }
+    variables = {"question": question, "today": today, "factors": factors, "count": settings.queries}
 
     async def write_queries() -> list[str]:
         reply = await step.ask("queries", replies.queries(settings.queries), variables, sample=question.key)
-        return [query for query in reply["queries"] if query] or [question.question]
+        return [query for query in reply.queries if query] or [question.question]
 
     # A backtest keeps its model calls anyway. A live rerun would otherwise draw other queries, and other evidence.
     if step.workspace.arm == LIVE:
-        writer = step.parts.model_spec(settings), settings.seed
-        queries = await searcher.results.once(("queries", writer, variables), question.as_of, write_queries)
+        writer = step.model.fingerprint, step.parts.prompts.fingerprint("queries"), settings.seed
+        identity = "queries", writer, variables | {"question": question.without_evidence()}
+        queries = await searcher.results.once(identity, question.as_of, write_queries)
     else:
         queries = await write_queries()
     findings = await searcher.gather(queries)
