@@ -14,6 +14,7 @@ from langgraph.runtime import get_runtime
 from langgraph.types import Command
 
 from delphic.domain.errors import InputError, suggestion
+from delphic.domain.settings import Settings
 from delphic.runtime.step import Step
 from delphic.system import eventloop
 
@@ -89,7 +90,7 @@ def _from_function(name: str, function: Callable[..., Any], stock: Body | None) 
             running: Any = stock(state, step)
             return running if is_async else eventloop.run(running)
 
-        runtime = replace(get_runtime(), context=step.settings)
+        runtime = replace(get_runtime(Settings), context=step.settings)
         at_hand = {"step": step, "runtime": runtime, "config": get_config(), "stock": run_stock}
         at_hand |= {"store": runtime.store, "writer": runtime.stream_writer}
         extras = {parameter: at_hand[parameter] for parameter in wanted}

@@ -32,7 +32,13 @@ def checked_panel(given: Any, state: ForecastState, maker: str) -> list[Turn]:
     for turn in _listed(given):
         if not (isinstance(turn, Mapping) and space.field in turn):
             turn = {space.field: turn}
-        blank = {"round": state["round"], "agent": state.get("agent"), "rationale": "", "evidence": [], "cited": []}
+        blank: Update = {
+            "round": state["round"],
+            "agent": state.get("agent"),
+            "rationale": "",
+            "evidence": [],
+            "cited": [],
+        }
         turn = blank | dict(turn) | {space.field: space.checked(turn[space.field], maker)}
         if not (isinstance(turn["round"], int) and isinstance(turn["agent"], int)):
             raise ForecastError(f"{maker} gave a turn without the number of its `agent` or `round`.")
