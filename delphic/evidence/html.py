@@ -1,6 +1,7 @@
 """A web page as a document."""
 
 import re
+import warnings
 from contextlib import suppress
 from datetime import datetime
 from typing import Any
@@ -18,6 +19,8 @@ _DATE_NAMES = re.compile(
 
 def read_html(html: str | bytes, url: str = "") -> Document:
     """The page's main text, title and declared publication date. The text is empty if the page has none."""
+    # Importing trafilatura sets off this warning, about proxies that pages never go through.
+    warnings.filterwarnings("ignore", "SOCKS support in urllib3")
     import trafilatura
 
     tree = trafilatura.load_html(html)

@@ -117,7 +117,7 @@ class Service:
             asked = retry_after(state.outcome.result().headers)
             return tenacity.wait_exponential_jitter(0.5, jitter=0.25)(state) if asked is None else asked
 
-        reply = tenacity.Retrying(
+        reply: Reply = tenacity.Retrying(
             retry=tenacity.retry_if_result(is_passing),
             wait=pause,
             stop=tenacity.stop_after_attempt(MAX_ATTEMPTS) | tenacity.stop_before_delay(self.deadline.left()),

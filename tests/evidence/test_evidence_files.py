@@ -111,6 +111,7 @@ def test_the_limits_of_pdf_and_word_files(tmp_path, monkeypatch):
 
 def test_the_loaders_come_late_and_warn_of_nothing(tmp_path):
     save_word(tmp_path / "a.docx", "Typed")
+    (tmp_path / "b.html").write_text(PAGE)
     code = (
         "import sys; from delphic.evidence.files import load_evidence; "
         "assert 'langchain_community' not in sys.modules; print(load_evidence([sys.argv[1]])[0].text)"
