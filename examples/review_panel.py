@@ -13,12 +13,12 @@ def boldness(turn):
 
 
 def find_boldest(state):
-    last_round = [turn for turn in state["panel"] if turn["round"] == state["round"]]
-    return {"boldest": max(last_round, key=boldness)["agent"]}
+    this_round = [turn for turn in state["panel"] if turn["round"] == state["round"]]
+    return {"boldest": max(this_round, key=boldness)["agent"]}
 
 
 graph = build_forecast_graph(
-    after={"exchange": find_boldest},
+    after={"agent": find_boldest},
     state={"boldest": int},
     checkpointer=InMemorySaver(),
     interrupt_before=["aggregate"],
