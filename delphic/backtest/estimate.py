@@ -6,7 +6,6 @@ from statistics import fmean
 from delphic.backtest.arms import Arm
 from delphic.backtest.plan import Plan
 from delphic.domain.forecast import Usage, total_usage
-from delphic.models.money import price_of
 from delphic.runtime.step import evidence_limit
 
 _CHARS_A_TOKEN, _INSTRUCTION_TOKENS, _REPLY_TOKENS = 4, 600, 400
@@ -34,21 +33,17 @@ def _estimate(plan: Plan, arm: Arm) -> Usage:
     seen = settings.public_ratio + (1 - settings.public_ratio) / settings.agents
 
     panel = len(questions) * (settings.agents * settings.rounds + (settings.pool == "model"))
-    classifying = len(questions) if settings.uses_memory and settings.memory == "foco" else 0
+    recalling = len(questions) * arm.memory.calls_to_recall if arm.memory else 0
     learning = _learning_calls(plan, arm)
-    calls = panel + classifying + sum(searched) + learning
+    calls = panel + recalling + sum(searched) + learning
     read, written = calls * brief + (panel * seen + learning) * evidence / _CHARS_A_TOKEN, calls * _REPLY_TOKENS
-    prices = [price_of(spec, settings) for spec in arm.parts.agent_specs(settings)]
+    prices = [model.price(settings) for model in arm.parts.agent_models_for(settings)]
     cost = fmean(price.of(read, written) for price in prices if price) if all(prices) else None
     return Usage(calls=calls, input_tokens=round(read), output_tokens=written, cost_usd=cost)
 
 
 def _learning_calls(plan: Plan, arm: Arm) -> int:
-    settings, last = arm.settings, plan.periods[-1].start
-    if not settings.uses_memory or settings.revisions == 0 or settings.memory == "episodic":
+    if arm.memory is None or arm.settings.revisions == 0:
         return 0
-    resolved = sum(1 for case in plan.cases if case.resolution and case.resolution.known(last))
-    if settings.memory == "reflexion":
-        return resolved
-    # Two calls a question, and a guess at consolidating, revising and validating: they depend on what is found.
-    return 3 * resolved
+    last = plan.periods[-1].start
+    return arm.memory.calls_to_learn * sum(1 for case in plan.cases if case.resolution and case.resolution.known(last))

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from delphic.backtest.plan import FORMAT
 from delphic.domain.errors import InputError, StorageError, suggestion
 from delphic.domain.fingerprint import fingerprint
 from delphic.ledger import Ledger
@@ -13,6 +12,7 @@ from delphic.ledger.database import LEDGER_FILE
 from delphic.memory.foco.store import MemoryStore
 from delphic.runtime.workspace import Workspace
 
+FORMAT = 1
 RUN = "backtest"
 FORECASTS, FAILURES, SUMMARY = "forecasts.jsonl", "failures.jsonl", "summary.json"
 
@@ -44,14 +44,17 @@ class RunFolder:
         plan: dict[str, Any] = self.ledger.note("backtest", "plan")
         if plan["format"] > FORMAT:
             raise StorageError(f"A newer Delphic wrote {self.path}. Upgrade Delphic to open it.")
-        return plan
+        # The first release stored none of these.
+        for arm in plan["fixed"]["arms"].values():
+            arm.setdefault("learns", bool(arm["agents"]) and arm["memory"] != "none")
+        return {"versions": [], "seed_of": {}} | plan
 
     @property
     def seeds(self) -> dict[str, list[str]]:
         """For each arm as it is reported, the arms that were run: one for each of its seeds."""
         plan, seeds = self.plan, defaultdict(list)
         for arm in plan["arms"]:
-            seeds[plan.get("seed_of", {}).get(arm, arm)].append(arm)
+            seeds[plan["seed_of"].get(arm, arm)].append(arm)
         return dict(seeds)
 
     def workspace(self, arm: str | None = None) -> Workspace:

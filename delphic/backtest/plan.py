@@ -1,7 +1,7 @@
 """What a backtest will do: its questions by period, its arms, and the check that a resumed run is the same run."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
 from importlib.metadata import version
 from itertools import groupby
@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from delphic.backtest.arms import Arm
+from delphic.backtest.folder import FORMAT
 from delphic.domain import utc
-from delphic.domain.errors import InputError
+from delphic.domain.errors import InputError, suggestion
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.question import Question
 from delphic.domain.resolution import Case
@@ -18,7 +19,7 @@ from delphic.ledger import Ledger
 from delphic.memory.foco.portable import MemoryFile
 from delphic.sources.dataset import Dataset
 
-FORMAT = 1
+_BUILDERS_KEYWORDS = ("nodes", "after", "state", "model", "search", "prompts", "embeddings", "signals")
 _JUST_READ = timedelta(minutes=10)
 # Any other field of a question counts only where it is used, so that a new one changes no stored run's data.
 _FIRST_FIELDS = {
@@ -81,12 +82,20 @@ class Plan:
             "seed_of": seed_of,
             "periods": [period.start for period in self.periods],
             "questions": len(self.cases),
-            "met": self.memory.subjects if self.memory else [],
             "knowledge_cutoff": self.knowledge_cutoff,
             "problems": self.problems,
             "skipped": self.skipped,
         }
         ledger.save_notes("backtest", {"plan": plan})
+
+
+def split_options(usual: Selection, options: Mapping[str, Any]) -> tuple[Selection, dict[str, Any]]:
+    """A function's keywords, as a choice of questions and those for the graphs' builders."""
+    known = [*asdict(usual), *_BUILDERS_KEYWORDS]
+    for name in options.keys() - known:
+        raise InputError(f"There is no option {name!r}. {suggestion(name, known)}")
+    chosen = replace(usual, **{name: options[name] for name in options.keys() - _BUILDERS_KEYWORDS})
+    return chosen, {name: options[name] for name in options.keys() & _BUILDERS_KEYWORDS}
 
 
 def make_plan(
@@ -106,7 +115,7 @@ def make_plan(
             f"{utc.spell(periods[0].start)}, so using it would be look-ahead. Start later with --since."
         )
     return Plan(
-        arms=[_on_frozen_evidence(arm) for arm in arms],
+        arms=[_on_frozen_evidence(arm.built()) for arm in arms],
         periods=periods,
         history=dataset.cases,
         memory=memory,
@@ -163,7 +172,11 @@ def _first_difference(earlier: dict[str, Any], fixed: dict[str, Any], seed_of: d
         return f"arms ({', '.join(earlier['arms'])})"
     for name, settings in earlier["arms"].items():
         for key, value in settings.items():
-            if arms[name].get(key) != value:
-                return f"settings ({name} has {key}={value})"
+            if (now := arms[name].get(key)) == value:
+                continue
+            if isinstance(value, dict) and isinstance(now, dict):
+                parts = sorted(part for part in value | now if value.get(part) != now.get(part))
+                return f"parts ({name}'s {key} had another: {', '.join(parts)})"
+            return f"settings ({name} has {key}={value})"
     names = {"questions": "data", "selection": "filters or periods", "memory": "starting memory"}
     return next((name for key, name in names.items() if earlier[key] != fixed[key]), None)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from delphic.backtest.arms import Arm, arms_of
+from delphic.backtest.arms import Arm, arms_from
 from delphic.backtest.folder import RunFolder
-from delphic.backtest.plan import Plan, Selection, make_plan
+from delphic.backtest.plan import Plan, Selection, make_plan, split_options
 from delphic.backtest.results import Results
 from delphic.backtest.walk import walk
 from delphic.domain.errors import ForecastError, InputError
@@ -17,8 +17,8 @@ from delphic.domain.limits import CONCURRENCY
 from delphic.domain.question import Question
 from delphic.domain.resolution import Case
 from delphic.domain.settings import Settings
+from delphic.graphs.compiled import Graph
 from delphic.graphs.forecast import build_forecast_graph
-from delphic.nodes.forecasting.prepare import models_of
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of
 from delphic.sources.dataset import Dataset
 from delphic.sources.panels import read_panels
@@ -44,10 +44,11 @@ class _Origin:
     seed: int = 0
 
 
-def rescore(panels: str | Path, out: str | Path, arms: Sequence[Arm | str] = ("default",), **selection: Any) -> Results:
+def rescore(panels: str | Path, out: str | Path, arms: Sequence[Arm | str] = ("default",), **options: Any) -> Results:
     """Rescore a run's folder, or a file of panels, with no model call."""
-    chosen = [arms_of([arm])[0] if isinstance(arm, str) else arm for arm in arms]
-    return walk(plan_rescore(Path(panels), chosen, replace(DAILY, **selection)), Path(out), CONCURRENCY, None)
+    selection, shared = split_options(DAILY, options)
+    chosen = [arm.built(**shared) for arm in arms_from(arms)]
+    return walk(plan_rescore(Path(panels), chosen, selection), Path(out), CONCURRENCY, None)
 
 
 def plan_rescore(source: Path, arms: Sequence[Arm], selection: Selection, knowledge_cutoff: object = None) -> Plan:
@@ -76,7 +77,10 @@ def plan_rescore(source: Path, arms: Sequence[Arm], selection: Selection, knowle
 class _Replay:
     def __init__(self, recordings: dict[str, _Recording], arm: Arm) -> None:
         self._recordings = recordings
-        self._graph = build_forecast_graph(nodes={**arm.parts.swaps, "classify": self._classify, "agent": self._agent})
+        own = arm.graph.keywords if isinstance(arm.graph, Graph) else {}
+        keywords = {name: own[name] for name in ("after", "state", "signals") if name in own}
+        nodes = {**own.get("nodes", {}), "classify": self._classify, "agent": self._agent}
+        self._graph, self.parts = build_forecast_graph(nodes=nodes, **keywords), arm.parts
         # The recorded panel is used whole, unless the preset or the user asks for a size.
         self._cut = {"agents", "rounds"} & arm.settings.model_fields_set
 
@@ -109,12 +113,13 @@ def _from_run(path: Path) -> tuple[list[Case], list[_Origin]]:
         key, forecast = entry.question.key, entry.forecast
         cases.setdefault(key, Case(entry.question))
         if forecast and forecast["panel"]:
-            recording = _Recording(models_of(forecast["setup"]), forecast["panel"], forecast["subcategory"])
+            models = [f"{model['provider']}:{model['name']}" for model in forecast["models"] or ()]
+            recording = _Recording(models, forecast["panel"], forecast["subcategory"])
             recordings.setdefault(entry.arm, {})[key] = recording
     if not recordings:
         raise InputError(f"{path} holds no panels to rescore.")
     return list(cases.values()), [
-        _Origin(name, recordings[name], plan.get("seed_of", {}).get(name), plan["fixed"]["arms"][name]["seed"])
+        _Origin(name, recordings[name], plan["seed_of"].get(name), plan["fixed"]["arms"][name]["seed"])
         for name in sorted(recordings.keys() & set(plan["arms"]))
     ]
 

@@ -33,6 +33,7 @@ class ScoredAttempt:
     market: Scored | None
     errors: dict[int, dict[int, list[float]]]
     usage: Usage | None
+    profiles: frozenset[str]
     error: str | None
 
     def flat(self) -> dict[str, Any]:
@@ -78,6 +79,7 @@ def row_of(entry: Entry, arm: str, seed: int, resolution: Resolution | None, sta
         market=question.space.score_price(question.market, results),
         errors=_errors(question, forecast, results) if forecast and results else {},
         usage=forecast["usage"] if forecast else None,
+        profiles=frozenset(model["profile"] for model in forecast["models"] or ()) if forecast else frozenset(),
         error=entry.error,
     )
 

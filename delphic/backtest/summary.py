@@ -11,7 +11,7 @@ from delphic.backtest.folder import RunFolder
 from delphic.backtest.rows import ScoredAttempt, base_rate_scores
 from delphic.domain.forecast import total_usage
 from delphic.domain.scoring import Scored, reliability, summarise
-from delphic.models.specs import SMALL_MODEL_NOTE, is_embedded
+from delphic.models.profiles import PROFILES
 
 Json = dict[str, Any]
 
@@ -27,7 +27,7 @@ def summary_of(folder: RunFolder, rows: Sequence[ScoredAttempt]) -> Json:
     arms = {arm: _arm(folder, seeds[arm], some, base_rates, subcategories) for arm, some in by_arm.items()}
     return {
         "format": plan["format"],
-        "versions": plan.get("versions", []),
+        "versions": plan["versions"],
         "complete": len(rows) == plan["questions"] * len(plan["arms"]),
         "questions": plan["questions"],
         "periods": [start[:10] for start in plan["periods"]],
@@ -37,7 +37,7 @@ def summary_of(folder: RunFolder, rows: Sequence[ScoredAttempt]) -> Json:
         "spend": total_usage(folder.ledger.spend().values()),
         "skipped": plan["skipped"],
         "problems": plan["problems"],
-        "notes": _notes(plan, arms),
+        "notes": _notes(plan, arms) + _model_notes(rows),
     }
 
 
@@ -133,13 +133,10 @@ def _splits(
     if plan["knowledge_cutoff"]:
         cutoff = datetime.fromisoformat(plan["knowledge_cutoff"])
         splits.append(lambda row: "before_knowledge_cutoff" if known_by(row, cutoff) else "after_knowledge_cutoff")
-    if settings["memory"] == "none" or not settings["agents"]:
+    if not settings["learns"]:
         return splits
 
-    met = dict.fromkeys(plan["met"] if settings["memory"] == "foco" else (), datetime.fromisoformat(plan["periods"][0]))
-    for lesson in folder.workspace(arm).lessons(settings["memory"]).all().values():
-        learned = datetime.fromisoformat(lesson["as_of"])
-        met[lesson["subject"]] = min(learned, met.get(lesson["subject"], learned))
+    met = folder.workspace(arm).subjects_met()
     splits.append(
         lambda row: "met_before" if row.question.subject in met and met[row.question.subject] <= row.as_of else "new"
     )
@@ -165,6 +162,9 @@ def _notes(plan: Json, arms: Json) -> list[str]:
         notes.append(f"{count} question(s) had resolved by their own as_of, and are also scored apart.")
     if any(one["search"] != "none" for one in settings):
         notes.append("Evidence may have been searched for past dates, which is weaker proof than a frozen pool.")
-    if any(is_embedded(spec) for one in settings for spec in (one["model"], *one["agent_models"])):
-        notes.append(SMALL_MODEL_NOTE.replace("This forecast comes", "These forecasts come"))
     return notes
+
+
+def _model_notes(rows: Sequence[ScoredAttempt]) -> list[str]:
+    used = dict.fromkeys((row.arm, profile) for row in rows for profile in sorted(row.profiles))
+    return [f"{arm}: {note}" for arm, profile in used if (note := PROFILES[profile].note)]

@@ -4,28 +4,25 @@ import asyncio
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from delphic.backtest.arms import Arm, arms_of, with_seeds
+from delphic.backtest.arms import Arm, arms_from, with_seeds
 from delphic.backtest.folder import RunFolder
-from delphic.backtest.plan import Period, Plan, Selection, make_plan
+from delphic.backtest.plan import Period, Plan, Selection, make_plan, split_options
 from delphic.backtest.results import Results
 from delphic.domain.errors import HaltError, InputError
+from delphic.domain.forecast import total_usage
 from delphic.domain.limits import CONCURRENCY
-from delphic.domain.resolution import Case
-from delphic.graphs.forecast import build_forecast_graph
-from delphic.graphs.revision import build_revision_graph
-from delphic.live.batch import attempt, check_ready
+from delphic.graphs.compiled import Graph
+from delphic.memory import Memory
+from delphic.memory.foco.memory import Foco
 from delphic.memory.foco.portable import import_memory, read_memory
 from delphic.models.money import Budget
+from delphic.runtime.batch import attempt_all, check_ready
 from delphic.runtime.workspace import Workspace
 from delphic.sources.dataset import Dataset
 from delphic.sources.files import cases_from_rows, read_questions
 from delphic.system import eventloop
-
-if TYPE_CHECKING:
-    from langchain_core.language_models import BaseChatModel
-    from langchain_core.retrievers import BaseRetriever
 
 Data = str | Path | Dataset | Iterable[Mapping[str, Any]]
 # Told what is under way, and how many more questions are done.
@@ -38,19 +35,22 @@ def run_backtest(
     arms: Sequence[Arm | str] = ("default",),
     *,
     seeds: int = 1,
-    model: "BaseChatModel | None" = None,
-    search: "BaseRetriever | None" = None,
-    memory: str | Path | None = None,
+    memory: str | Path | Memory | type[Memory] | None = None,
     knowledge_cutoff: object = None,
     concurrency: int = CONCURRENCY,
     budget: float | None = None,
-    **selection: Any,
+    **options: Any,
 ) -> Results:
-    """Run or resume a backtest in the folder `out`. `selection` takes `since`, `until`, `sample` and `period_days`."""
-    graph = build_forecast_graph(model=model, search=search)
-    chosen = [arms_of([arm])[0] if isinstance(arm, str) else arm for arm in arms]
-    chosen = [replace(arm, graph=arm.graph or graph) for arm in chosen]
-    plan = plan_backtest(data, with_seeds(chosen, seeds), Selection(**selection), memory, knowledge_cutoff)
+    """Run or resume a backtest in the folder `out`.
+
+    `options` choose the questions (`since`, `until`, `sample`, `period_days`) or go to every arm's graphs (`model`,
+    `search`, `prompts`, `embeddings`, `signals`, `nodes`, `after`, `state`). So does `memory`, unless it is the path
+    of an exported one to start from.
+    """
+    selection, shared = split_options(Selection(), options)
+    exported = memory if isinstance(memory, str | Path) else None
+    chosen = [arm.built(**shared, memory=None if exported else memory) for arm in arms_from(arms)]
+    plan = plan_backtest(data, with_seeds(chosen, seeds), selection, exported, knowledge_cutoff)
     return walk(plan, Path(out), concurrency, budget)
 
 
@@ -67,9 +67,9 @@ def walk(
 ) -> Results:
     if concurrency < 1:
         raise InputError("The concurrency must be at least 1.")
-    arms = [_with_graphs(arm) for arm in plan.arms]
+    arms = plan.arms
     for arm in arms:
-        if hasattr(arm.graph, "parts"):
+        if isinstance(arm.graph, Graph):
             check_ready(arm.settings, arm.parts, budget)
     folder = RunFolder.create(out)
     with folder.ledger.lock("backtest"):
@@ -80,7 +80,7 @@ def walk(
         purse = None if budget is None else Budget(budget)
         walkers = [_Walker(arm, replace(folder.workspace(arm.name), budget=purse), progress) for arm in arms]
         for walker in walkers:
-            if plan.memory and walker.arm.settings.memory == "foco" and not walker.workspace.memory.history().head:
+            if plan.memory and isinstance(walker.arm.memory, Foco) and not walker.workspace.memory.versions().head:
                 import_memory(walker.workspace.memory, plan.memory)
 
         async def every_period() -> None:
@@ -97,14 +97,6 @@ def walk(
         return Results.write(folder)
 
 
-def _with_graphs(arm: Arm) -> Arm:
-    graph = arm.graph or build_forecast_graph()
-    revision = arm.revision_graph or build_revision_graph(
-        model=arm.parts.model.chat if arm.parts.model else None, search=arm.parts.retriever
-    )
-    return replace(arm, graph=graph, revision_graph=revision)
-
-
 class _Walker:
     def __init__(self, arm: Arm, workspace: Workspace, progress: Progress) -> None:
         self.arm, self.workspace, self._progress = arm, workspace, progress
@@ -113,30 +105,26 @@ class _Walker:
 
     async def cross(self, period: Period, concurrency: int) -> None:
         name = f"{self.arm.name}, {period.start:%Y-%m-%d}"
-
-        async def forecast(case: Case) -> None:
-            if case.question.key not in self._answered:
-                await attempt(self.arm.graph, case.question, self.arm.settings)
-            self._progress(f"{name}: forecasting", 1)
-
+        left = [case.question for case in period.cases if case.question.key not in self._answered]
         with replace(self.workspace, record_as_of=period.start).active():
             if self._learns() and period.start.isoformat() not in self._revisions:
                 self._progress(f"{name}: learning", 0)
                 await self._learn(period.start.isoformat())
-            await eventloop.for_each(period.cases, forecast, concurrency)
+            doing = f"{name}: forecasting"
+            self._progress(doing, len(period.cases) - len(left))
+            await attempt_all(self.arm.graph, left, self.arm.settings, lambda _: self._progress(doing, 1), concurrency)
 
     def _learns(self) -> bool:
         settings = self.arm.settings
         changes = sum(revision["changed"] for revision in self._revisions.values())
-        return settings.uses_memory and (settings.revisions is None or changes < settings.revisions)
+        return self.arm.learns and (settings.revisions is None or changes < settings.revisions)
 
     async def _learn(self, as_of: str) -> None:
         result = await self.arm.revision_graph.ainvoke({"as_of": as_of}, context=self.arm.settings)
-        revision = result["revision"]
-        edited = any(outcome["status"] == "revised" for outcome in revision["subcategories"])
-        self._revisions[as_of] = {
-            "changed": edited if self.arm.settings.memory == "foco" else bool(revision["questions"]),
-            **{key: revision[key] for key in ("version", "questions", "failures", "usage")},
-        }
+        # A graph of the user's own need report nothing. Then each revision after the first counts as a change.
+        told = (result.get("revision") if isinstance(result, Mapping) else None) or {}
+        unsaid: dict[str, Any] = {"version": None, "questions": 0, "failures": [], "usage": total_usage([])}
+        unsaid["changed"] = bool(told.get("questions", len(self._revisions)))
+        self._revisions[as_of] = {key: told.get(key, value) for key, value in unsaid.items()}
         ledger = self.workspace.ledger
         await asyncio.to_thread(ledger.save_notes, "period", {as_of: self._revisions[as_of]}, self.arm.name)

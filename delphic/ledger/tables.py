@@ -7,6 +7,8 @@ import orjson
 import sqlalchemy as sql
 import zstandard
 
+from delphic.ledger.released import filled_in
+
 # Checked on opening, so that Alembic is imported only when there is something to migrate.
 SCHEMA_REVISION = "0001"
 
@@ -22,6 +24,13 @@ class Packed(sql.TypeDecorator[Any]):
 
     def process_result_value(self, value: bytes | None, dialect: sql.Dialect) -> Any:
         return None if value is None else orjson.loads(zstandard.decompress(value))
+
+
+class PackedForecast(Packed):
+    cache_ok = True
+
+    def process_result_value(self, value: bytes | None, dialect: sql.Dialect) -> Any:
+        return None if value is None else filled_in(super().process_result_value(value, dialect))
 
 
 class Moment(sql.TypeDecorator[datetime]):
@@ -51,7 +60,7 @@ forecasts = sql.Table(
     sql.Column("made_at", Moment, nullable=False),
     sql.Column("setup", sql.String),
     sql.Column("question", Packed, nullable=False),
-    sql.Column("forecast", Packed),
+    sql.Column("forecast", PackedForecast),
     sql.Column("error", Packed),
     sql.Column("pool", sql.String),
 )

@@ -27,9 +27,9 @@ class BacktestView:
         folder, summary, rows = self.results.folder, self.results.summary, self.results.rows
         arms = summary["arms"]
         memories = [
-            replace(MemoryView.of(folder.workspace(arm["seeds"][0]["name"])), arm=name)
+            replace(view, arm=name)
             for name, arm in arms.items()
-            if arm["settings"]["memory"] == "foco" and arm["settings"]["agents"]
+            if (view := MemoryView.of(folder.workspace(arm["seeds"][0]["name"]))).is_used
         ]
         steps = {
             name: [

@@ -47,9 +47,9 @@ def running_brier_chart(steps_by_name: Mapping[str, Iterable[tuple[datetime, flo
 def memory_chart(arms: Iterable[str], memories: list[MemoryView], periods: list[str]) -> Json | None:
     points: dict[str, list[Json]] = {arm: [] for arm in arms}
     for memory in memories:
-        if memory.history.head:
+        if memory.versions.head:
             points[memory.arm] = [
-                {"x": start.timestamp() * 1000, "y": memory.size(memory.history.at(start))}
+                {"x": start.timestamp() * 1000, "y": memory.size(memory.versions.at(start))}
                 for start in map(start_of_day, periods)
             ]
     return _chart(_DAYS, {"title": "Memory entries", "format": "whole", "min": 0}, points, stepped=True)

@@ -64,7 +64,7 @@ def test_each_arm_has_its_own_memory_and_a_static_one_freezes(provider, tmp_path
     assert last["foco"] > last["foco-static"] == 1 and last["base"] is None
     apart = results.summary["arms"]["foco-static"]["apart"]
     assert (apart["warm_up"]["n"], apart["frozen_memory"]["n"]) == (4, 18)
-    assert Workspace.current().memory.history().head == 0
+    assert Workspace.current().memory.versions().head == 0
 
 
 def test_a_memory_transfers_forward_but_never_backward(provider, cli, tmp_path):

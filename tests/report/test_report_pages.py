@@ -180,7 +180,7 @@ def test_the_policy_blocks_requests(browser, run):
 
 def test_memory_leads_from_an_entry_to_the_questions_behind_it(visit, run):
     results, path = run
-    history = results.folder.workspace("learner").memory.history()
+    history = results.folder.workspace("learner").memory.versions()
     [entry, *_], *_ = history.contents(history.head).values()
     page = visit(path, "memory")
     expect(page.locator("#memory .entry").first).to_contain_text(entry.text)
