@@ -6,6 +6,7 @@ from statistics import fmean
 from delphic.backtest.arms import Arm
 from delphic.backtest.plan import Plan
 from delphic.domain.forecast import Usage, total_usage
+from delphic.runtime.searching import searches
 from delphic.runtime.step import evidence_limit
 
 _CHARS_A_TOKEN, _INSTRUCTION_TOKENS, _REPLY_TOKENS = 4, 600, 400
@@ -24,10 +25,10 @@ def _estimate(plan: Plan, arm: Arm) -> Usage:
     if not settings.agents:
         return Usage(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
     room = evidence_limit(settings, arm.parts)
-    searched = [settings.search != "none" and (settings.search != "auto" or not one.evidence) for one in questions]
+    searched = [searches(settings, arm.parts, has_evidence=bool(one.evidence)) for one in questions]
     evidence = fmean(
-        room.chars if searches else min(sum(len(document.text) for document in one.evidence), room.chars)
-        for one, searches in zip(questions, searched, strict=True)
+        room.chars if is_searched else min(sum(len(document.text) for document in one.evidence), room.chars)
+        for one, is_searched in zip(questions, searched, strict=True)
     )
     brief = _INSTRUCTION_TOKENS + fmean(len(one.question) + len(one.description) for one in questions) / _CHARS_A_TOKEN
     seen = settings.public_ratio + (1 - settings.public_ratio) / settings.agents

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
-from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,8 @@ from delphic.domain.question import Question
 from delphic.domain.resolution import Case
 from delphic.ledger import Ledger
 from delphic.memory.foco.portable import MemoryFile
+from delphic.models import ModelSpec
+from delphic.runtime.version import VERSION
 from delphic.sources.dataset import Dataset
 
 _BUILDERS_KEYWORDS = ("nodes", "after", "state", "model", "search", "prompts", "embeddings", "signals")
@@ -76,7 +77,7 @@ class Plan:
             raise InputError(f"{folder} holds a run with other {changed}. Choose another folder.")
         plan = {
             "format": FORMAT,
-            "versions": list(dict.fromkeys([*(earlier or {}).get("versions", []), version("delphic")])),
+            "versions": list(dict.fromkeys([*(earlier or {}).get("versions", []), VERSION])),
             "fixed": fixed,
             "arms": [arm.name for arm in self.arms],
             "seed_of": seed_of,
@@ -95,7 +96,11 @@ def split_options(usual: Selection, options: Mapping[str, Any]) -> tuple[Selecti
     for name in options.keys() - known:
         raise InputError(f"There is no option {name!r}. {suggestion(name, known)}")
     chosen = replace(usual, **{name: options[name] for name in options.keys() - _BUILDERS_KEYWORDS})
-    return chosen, {name: options[name] for name in options.keys() & _BUILDERS_KEYWORDS}
+    shared = {name: options[name] for name in options.keys() & _BUILDERS_KEYWORDS}
+    if shared.get("model") is not None:
+        # Read once, so that the arms share calls even where the model cannot be fingerprinted.
+        shared["model"] = ModelSpec.of(shared["model"])
+    return chosen, shared
 
 
 def make_plan(

@@ -33,6 +33,7 @@ class ScoredAttempt:
     market: Scored | None
     errors: dict[int, dict[int, list[float]]]
     usage: Usage | None
+    searched: bool
     profiles: frozenset[str]
     error: str | None
 
@@ -80,6 +81,7 @@ def row_of(entry: Entry, arm: str, seed: int, resolution: Resolution | None, sta
         errors=_errors(question, forecast, results) if forecast and results else {},
         usage=forecast["usage"] if forecast else None,
         profiles=frozenset(model["profile"] for model in forecast["models"] or ()) if forecast else frozenset(),
+        searched=bool(forecast and forecast["research"]),
         error=entry.error,
     )
 

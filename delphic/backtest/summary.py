@@ -37,7 +37,7 @@ def summary_of(folder: RunFolder, rows: Sequence[ScoredAttempt]) -> Json:
         "spend": total_usage(folder.ledger.spend().values()),
         "skipped": plan["skipped"],
         "problems": plan["problems"],
-        "notes": _notes(plan, arms) + _model_notes(rows),
+        "notes": _notes(plan, arms, rows),
     }
 
 
@@ -147,24 +147,18 @@ def _splits(
     return splits
 
 
-def _notes(plan: Json, arms: Json) -> list[str]:
-    settings = [arm["settings"] for arm in arms.values() if arm["settings"]["agents"]]
-
+def _notes(plan: Json, arms: Json, rows: Sequence[ScoredAttempt]) -> list[str]:
     def most(group: str) -> int:
         return max(int(arm["apart"].get(group, {"n": 0})["n"]) for arm in arms.values())
 
     notes = []
-    if settings and not plan["knowledge_cutoff"]:
+    if any(arm["settings"]["agents"] for arm in arms.values()) and not plan["knowledge_cutoff"]:
         notes.append("The model may know outcomes from its training. Give --knowledge-cutoff to score those apart.")
     if count := most("before_knowledge_cutoff"):
         notes.append(f"{count} question(s) resolved before the model's knowledge cut-off, and are also scored apart.")
     if count := most("resolved_before_as_of"):
         notes.append(f"{count} question(s) had resolved by their own as_of, and are also scored apart.")
-    if any(one["search"] != "none" for one in settings):
-        notes.append("Evidence may have been searched for past dates, which is weaker proof than a frozen pool.")
-    return notes
-
-
-def _model_notes(rows: Sequence[ScoredAttempt]) -> list[str]:
+    if any(row.searched for row in rows):
+        notes.append("Evidence was searched for past dates, which is weaker proof than a frozen pool.")
     used = dict.fromkeys((row.arm, profile) for row in rows for profile in sorted(row.profiles))
-    return [f"{arm}: {note}" for arm, profile in used if (note := PROFILES[profile].note)]
+    return notes + [f"{arm}: {note}" for arm, profile in used if (note := PROFILES[profile].note)]
