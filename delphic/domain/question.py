@@ -142,17 +142,6 @@ class Question(_Record):
         return choices(self.outcomes, self.exclusive)
 
     @property
-    def is_binary(self) -> bool:
-        return self.exclusive and len(self.outcomes) == 2
-
-    @property
-    def scored_outcomes(self) -> tuple[str, ...]:
-        """The outcomes that carry information: of an exclusive pair, only Yes (or the first)."""
-        if not self.is_binary:
-            return self.outcomes
-        return (self.outcomes[self.outcomes[1].casefold() == "yes"],)
-
-    @property
     def key(self) -> str:
         """Its identity in the ledger. Two files that both use the id "q1" must not share an outcome."""
         return fingerprint(self.id, self.question, sorted(self.outcomes), length=16)
@@ -161,11 +150,6 @@ class Question(_Record):
     def subject(self) -> str:
         """The same for every asking of a recurring question, whatever its id."""
         return fingerprint(self.series or self.question.casefold(), length=12)
-
-    def either(self, probability: float) -> Probabilities:
-        """Both probabilities of an exclusive pair, from that of Yes (or the first)."""
-        [asked] = self.scored_outcomes
-        return {label: probability if label == asked else round(1 - probability, 12) for label in self.outcomes}
 
     def without_evidence(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude={"evidence"})

@@ -1,19 +1,14 @@
 """Scores of probabilities against what happened."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from delphic.domain.question import Probabilities, Question
+from typing import Any
 
 _BINS = 10
 
 
-def brier(probabilities: Probabilities, results: Mapping[str, bool]) -> float:
+def brier(probabilities: dict[str, float], results: Mapping[str, bool]) -> float:
     """The mean over resolved outcomes, which for yes/no is the usual Brier score."""
     return fmean((probabilities[label] - happened) ** 2 for label, happened in results.items())
 
@@ -26,10 +21,6 @@ class Scored:
     log_score: float
     accuracy: float
     pairs: list[tuple[float, bool]]
-
-
-def score(question: Question, probabilities: Probabilities, results: Mapping[str, bool]) -> Scored:
-    return question.space.score(probabilities, results)
 
 
 def reliability(pairs: Sequence[tuple[float, bool]]) -> list[dict[str, float]]:
@@ -75,8 +66,3 @@ def mean_scores(scores: Sequence[Scored]) -> dict[str, Any]:
         "ece": ece(pairs),
         "accuracy": fmean(one.accuracy for one in scores),
     }
-
-
-def score_price(question: Question, results: Mapping[str, bool]) -> Scored | None:
-    """The market's own score, if it priced every outcome that resolved."""
-    return question.space.score_price(question.market, results)
