@@ -23,10 +23,6 @@ class MemoryView:
         return cls(workspace.arm, workspace.memory.versions(), list(log.values()))
 
     @property
-    def history(self) -> Versions:
-        return self.versions
-
-    @property
     def is_used(self) -> bool:
         """Whether the arm has a memory in versions, or has tried to revise one."""
         return bool(self.versions.head or self.log)

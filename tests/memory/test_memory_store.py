@@ -59,8 +59,8 @@ def test_a_newer_format_is_refused(address, monkeypatch):
 def test_four_processes_and_ten_kills_lose_nothing_that_was_acknowledged(address):
     """Chroma hides damage below 1,000 records, so this goes to 3,000."""
     folder, url = address
-    versions, chance, log = 3000 // ENTRIES_A_VERSION, random.Random(0), folder / "acknowledged"
-    command = [sys.executable, "-m", "tests.support.memory_writer", folder, url or "", str(versions)]
+    wanted, chance, log = 3000 // ENTRIES_A_VERSION, random.Random(0), folder / "acknowledged"
+    command = [sys.executable, "-m", "tests.support.memory_writer", folder, url or "", str(wanted)]
     with log.open("a") as output:
         writers = [subprocess.Popen(command, stdout=output, cwd=REPOSITORY) for _ in range(4)]
         for kill in range(10):
@@ -75,7 +75,7 @@ def test_four_processes_and_ten_kills_lose_nothing_that_was_acknowledged(address
 
     store = MemoryStore(folder, url)
     versions = store.versions()
-    assert versions.head >= versions
+    assert versions.head >= wanted
     for number, mark in map(str.split, log.read_text().splitlines()):
         assert versions.all[int(number) - 1].cause == mark
     assert len(store.search("anything", versions.head, 5000)) == versions.head * ENTRIES_A_VERSION

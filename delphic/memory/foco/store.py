@@ -47,8 +47,6 @@ class MemoryStore:
                     self._read_stamp = stamp or ""
         return self._versions
 
-    history = versions
-
     def commit(self, build: Callable[[Versions], Version | None]) -> Version | None:
         """Store the version that `build` makes from the latest versions, if it makes one."""
         while version := build(self.versions()):

@@ -6,7 +6,7 @@ from delphic.domain.forecast import Forecast, Recalled
 from delphic.domain.utc import spell
 from delphic.memory.foco.entries import KINDS
 from delphic.memory.trajectory import read_trajectory
-from delphic.nodes.forecasting.route import readable
+from delphic.nodes.reading import readable
 from delphic.nodes.revising.state import ReviewState, Update
 from delphic.prompts import replies
 from delphic.runtime.memories import teaches_privately

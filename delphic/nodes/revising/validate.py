@@ -12,7 +12,7 @@ from delphic.memory.foco.memory import given_to_agents
 from delphic.memory.lessons import Lesson
 from delphic.memory.trajectory import read_trajectory
 from delphic.nodes.answering import answer
-from delphic.nodes.forecasting.route import readable
+from delphic.nodes.reading import readable
 from delphic.nodes.revising.state import ReworkState, Update, edits_of, entries_after_corrections
 from delphic.runtime.memories import reads_privately
 from delphic.runtime.step import Step
