@@ -40,8 +40,8 @@ class Results:
             for entry, row in _read(folder):
                 rows.append(row)
                 line = entry.forecast or {"id": entry.question.id, "error": entry.error}
-                line = {"arm": row.arm, "seed": row.seed, **line}
-                (forecasts if entry.forecast else failures).write(orjson.dumps(line) + b"\n")
+                file = forecasts if entry.forecast else failures
+                file.write(orjson.dumps({"arm": row.arm, "seed": row.seed, **line}) + b"\n")
         results = cls(folder, rows)
         with replacing(folder.path / SUMMARY) as summary:
             summary.write(orjson.dumps(results.summary, option=orjson.OPT_INDENT_2))

@@ -20,7 +20,8 @@ _SCORES = [name for name, value in summarise([]).items() if value is None]
 
 def summary_of(folder: RunFolder, rows: Sequence[ScoredAttempt]) -> Json:
     plan, seeds = folder.plan, folder.seeds
-    by_arm = {arm: [] for arm in seeds} | _grouped(rows, lambda row: row.arm)
+    by_arm: dict[str, list[ScoredAttempt]] = {arm: [] for arm in seeds}
+    by_arm |= _grouped(rows, lambda row: row.arm)
     base_rates = base_rate_scores(rows)
     # An arm without memory classifies nothing, so it borrows the subcategories of one that does.
     subcategories = {row.question.key: row.subcategory for row in reversed(rows) if row.subcategory}
@@ -62,7 +63,9 @@ def _arm(
         return {name: scores(some) for name, some in _grouped(rows, name_of).items()}
 
     settings = folder.plan["fixed"]["arms"]
-    revisions, apart, by_seed = [], defaultdict(list), []
+    revisions: list[Json] = []
+    by_seed: list[Json] = []
+    apart: dict[str, list[ScoredAttempt]] = defaultdict(list)
     for name in seeds:
         seed, periods = settings[name]["seed"], folder.ledger.notes("period", name)
         own = [row for row in rows if row.seed == seed]
