@@ -105,6 +105,7 @@ def _stored_opinions(question: Question, as_of: datetime, forecast: ForecastFiel
     """The stock signals are asked again, so that forecasts which were never blended count too."""
     known = Known(as_of, (), (), forecast["subcategory"], forecast["base_rate"], forecast["panel"], forecast["pooled"])
     opinions = Opinions.of(question, known, stock_signals())
-    for one in forecast["blend"]["ingredients"] if forecast.get("blend") else ():
+    blend = forecast.get("blend")
+    for one in blend["ingredients"] if blend else ():
         opinions.said.setdefault(one["name"], Prediction(one["probabilities"], one.get("strength", 1.0)))
     return opinions

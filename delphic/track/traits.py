@@ -20,7 +20,7 @@ WIDTHS = {
     "family": 1.0,
     "template": 0.5,
     "series": 0.7,
-    "word": 1.0,
+    "word": 2.0,
     "magnitude": 0.7,
     "length": 0.5,
     "label": 0.5,
