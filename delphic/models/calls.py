@@ -64,19 +64,20 @@ async def ask(request: Request, model: ModelSpec, settings: Settings, account: A
                 return answer
 
     exchange = _Exchange(request, wanted, model, settings, account)
-    try:
-        with unmetered():
-            answer = await exchange.valid_answer()
-    except DelphicError as error:
-        if exchange.replies or isinstance(error, ModelError):
-            # Under a key of its own, so that a rerun asks again.
-            receipts.append(await exchange.record(uuid4().hex, str(error)))
-        raise
-    else:
-        receipts.append(await exchange.record(key))
-        return answer
-    finally:
-        exchange.settle()
+    async with _limiter(model.provider, model.address, settings.max_requests).unstored:
+        try:
+            with unmetered():
+                answer = await exchange.valid_answer()
+        except DelphicError as error:
+            if exchange.replies or isinstance(error, ModelError):
+                # Under a key of its own, so that a rerun asks again.
+                receipts.append(await exchange.record(uuid4().hex, str(error)))
+            raise
+        else:
+            receipts.append(await exchange.record(key))
+            return answer
+        finally:
+            exchange.settle()
 
 
 @cache

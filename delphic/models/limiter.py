@@ -12,6 +12,8 @@ class Limiter:
     def __init__(self, ceiling: int) -> None:
         self.limit = float(ceiling)
         self.last_accepted = 0.0
+        # Held until a reply is stored, so that replies cannot pile up behind a slow disk for a kill to lose.
+        self.unstored = asyncio.Semaphore(2 * ceiling)
         self._ceiling = ceiling
         self._in_flight = 0
         self._waiting: deque[asyncio.Future[None]] = deque()

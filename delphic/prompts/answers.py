@@ -40,10 +40,14 @@ def answer_reply(question: Question, seen: Sequence[str], profile: Profile) -> t
 
 @lru_cache(maxsize=1024)
 def _answer_reply(answer: type[BaseModel], citable: tuple[str, ...] | None) -> type[BaseModel]:
-    cited = several(choice(citable) if citable else text(500), 0 if citable == () else _CITATIONS)
-    reasons = create_model("reasons", __config__={"defer_build": True}, rationale=text(RATIONALE_CHARS), cited=cited)
     # Fields come from the last base first, and a model should reason before it answers.
-    return create_model("forecast", __base__=(answer, reasons))
+    return create_model("forecast", __base__=(answer, _reasons(citable)))
+
+
+@lru_cache(maxsize=64)
+def _reasons(citable: tuple[str, ...] | None) -> type[BaseModel]:
+    cited = several(choice(citable) if citable else text(500), 0 if citable == () else _CITATIONS)
+    return create_model("reasons", __config__={"defer_build": True}, rationale=text(RATIONALE_CHARS), cited=cited)
 
 
 def read_citations(reply: Any, seen: Sequence[str], pool: Sequence[str]) -> tuple[str, list[str]]:
