@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from delphic.domain.settings import Settings
 
 _NAMES = frozenset(Settings.model_fields)
+_DATA = (str, int, float, list, tuple, type(None))
 
 
 def latest(_: Any, new: Any) -> Any:
@@ -45,16 +46,19 @@ def _parsed(*chosen: tuple[str, Any]) -> Settings:
 
 def _in_context(context: Any) -> dict[str, Any]:
     """A parent graph's context is its own, but may hold a `Settings`, or some settings by name."""
-    if isinstance(context, Settings):
+    if type(context) is Settings:
         return context.given()
+    if isinstance(context, Settings):  # A subclass may have fields and defaults of its own.
+        return _named_in(context.model_dump(mode="json"))
     if context is None:
         return {}
     if not isinstance(context, Mapping):
         names = getattr(context, "__dict__", None) or getattr(context, "__slots__", None) or _NAMES
         context = {name: getattr(context, name) for name in names if hasattr(context, name)}
     whole = next((value for value in context.values() if isinstance(value, Settings)), None)
-    return whole.given() if whole else _named_in(context)
+    return _in_context(whole) if whole else _named_in(context)
 
 
 def _named_in(values: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: values[name] for name in _NAMES.intersection(values)}
+    """A live object, such as a parent's own `model`, is no setting whatever its name."""
+    return {name: values[name] for name in _NAMES.intersection(values) if isinstance(values[name], _DATA)}

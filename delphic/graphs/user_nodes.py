@@ -90,7 +90,9 @@ def _from_function(name: str, function: Callable[..., Any], stock: Body | None) 
             running: Any = stock(state, step)
             return running if is_async else eventloop.run(running)
 
-        runtime = replace(get_runtime(Settings), context=step.settings)
+        runtime = get_runtime(Settings)
+        if type(runtime.context) not in Settings.__subclasses__():
+            runtime = replace(runtime, context=step.settings)
         at_hand = {"step": step, "runtime": runtime, "config": get_config(), "stock": run_stock}
         at_hand |= {"store": runtime.store, "writer": runtime.stream_writer}
         extras = {parameter: at_hand[parameter] for parameter in wanted}

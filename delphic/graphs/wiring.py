@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, count, pairwise
-from typing import Any, NotRequired, Required, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NotRequired, Required, get_args, get_origin, get_type_hints
 
 from langchain_core.runnables import Runnable, RunnableConfig
 from langchain_core.runnables.config import set_config_context
@@ -16,7 +16,7 @@ from typing_extensions import TypedDict, is_typeddict
 from delphic.domain.errors import InputError, suggestion
 from delphic.domain.settings import Settings
 from delphic.graphs.compiled import Form, Graph
-from delphic.graphs.context import SettingsState, chosen_settings, settings_of
+from delphic.graphs.context import SettingsState, chosen_settings, latest, settings_of
 from delphic.graphs.user_nodes import Body, Check, Update, UserNode, as_body, run_is_sync
 from delphic.memory import check_parts
 from delphic.runtime.step import Parts, Step
@@ -34,6 +34,9 @@ Builder = StateGraph[Any, Any, Any, Any]
 _PARTS = ("model", "search", "prompts", "embeddings", "memory", "signals")
 _INTERRUPTS = ("interrupt_before", "interrupt_after")
 _COMPILE_OPTIONS = ("checkpointer", "cache", "store", "debug", "name", "transformers", *_INTERRUPTS)
+# The last superstep in which a user's node chose its own successor. Users cannot remove our edges, so that choice must
+# take their place: otherwise both paths would run, and record two forecasts.
+_DIVERTED = "diverted_at"
 
 
 class Branch(Runnable[Any, Any]):
@@ -43,8 +46,11 @@ class Branch(Runnable[Any, Any]):
         self.name, self._choose = choose.__name__.lstrip("_"), choose
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Any:
-        with set_config_context(config or {}) as context:
-            chosen = context.run(chosen_settings, input, config or {})
+        config = config or {}
+        if input.get(_DIVERTED) and input[_DIVERTED] == _superstep(config):
+            return []
+        with set_config_context(config) as context:
+            chosen = context.run(chosen_settings, input, config)
         choice = self._choose(input, settings_of(chosen))
         if not isinstance(choice, list):
             return choice
@@ -89,7 +95,7 @@ class Wiring:
         # Parallel subgraphs can hand back only the keys that have a reducer.
         returned = {key: kind for key, kind in self._extra_keys.items() if input or hasattr(kind, "__metadata__")}
         return StateGraph(
-            _widened(state, added),
+            _widened(state, added | {_DIVERTED: Annotated[int | None, latest]} if self._own else added),
             Settings,
             input_schema=input and _widened(input, added),
             output_schema=_widened(output, returned),
@@ -131,6 +137,9 @@ class Wiring:
             graph.branches[run[-1]] = graph.branches.pop(anchor, {})
             for start, end in pairwise(run):
                 graph.add_edge(start, end)
+        for start, end in [edge for edge in graph.edges if edge[0] in self._own]:
+            graph.edges.remove((start, end))
+            graph.add_conditional_edges(start, _unless_diverted(end), [end])
         compiled = graph.compile(**options)
         for name, node in self._own.items():
             if name in graph.nodes and isinstance(node, Pregel):  # So that it is drawn, and its state can be read.
@@ -164,11 +173,24 @@ class _Node(Runnable[Any, Any]):
         update = dict(result.update or {} if isinstance(result, Command) else result)
         if chosen != state.get("settings"):
             update.setdefault("settings", chosen)
+        if isinstance(result, Command) and result.goto:
+            update[_DIVERTED] = _superstep(config)
         if step.receipts:
             listed = update.get("receipts", [])
             is_reset = isinstance(listed, Overwrite)
             update["receipts"] = Overwrite(listed.value + step.receipts) if is_reset else listed + step.receipts
         return replace(result, update=update) if isinstance(result, Command) else update
+
+
+def _superstep(config: RunnableConfig) -> int | None:
+    return config.get("metadata", {}).get("langgraph_step")
+
+
+def _unless_diverted(end: str) -> Branch:
+    def onward(state: Any, settings: Settings) -> str:
+        return end
+
+    return Branch(onward)
 
 
 def _keys_of(state: Any) -> dict[str, Any]:

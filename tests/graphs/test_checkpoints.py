@@ -85,6 +85,14 @@ def test_a_node_can_ask_a_person(provider):
     assert graph.invoke(Command(resume=0.8), THREAD)["forecast"].probabilities["Yes"] == 0.8
 
 
+def test_an_edit_after_a_users_node_goes_on_as_usual(provider):
+    nodes = {"aggregate": lambda state: {"pooled": 0.5}}
+    graph = build_forecast_graph(nodes=nodes, checkpointer=InMemorySaver(), interrupt_after=["aggregate"])
+    graph.invoke(ferry(), THREAD, context=OWN)
+    graph.update_state(THREAD, {"pooled": {"Yes": 75, "No": 25}})
+    assert graph.invoke(None, THREAD)["forecast"].probabilities["Yes"] == 0.75
+
+
 @pytest.fixture
 def resolved(provider):
     for row in match(0), match(1):
@@ -108,6 +116,6 @@ def test_a_node_of_a_revision_can_ask_a_person(resolved):
         return {} if interrupt(state["edits"]) else {"edits": []}
 
     graph = build_revision_graph(after={"screen": approve}, checkpointer=InMemorySaver())
-    assert graph.invoke({}, THREAD, context={"validation": 0})["__interrupt__"]
+    assert "__interrupt__" in graph.invoke({}, THREAD, context={"validation": 0})
     revision = graph.invoke(Command(resume=True), THREAD)["revision"]
     assert (revision["version"], revision["failures"]) == (1, [])

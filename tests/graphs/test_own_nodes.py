@@ -99,6 +99,20 @@ def test_a_node_gets_the_store_and_the_writer_and_may_return_a_command(provider)
     assert ("custom", "deciding") in parts and parts[-1][1]["forecast"].pooled["Yes"] == 0.9
 
 
+@pytest.mark.parametrize("anchor", ["recall", "aggregate"])
+def test_a_command_goes_where_it_says_and_nowhere_else(provider, anchor):
+    graph = build_forecast_graph(after={anchor: lambda state: Command(update={"probabilities": 0.2}, goto="record")})
+    finished = [next(iter(one)) for one in graph.stream(ferry(), context=PAPER)]
+    assert finished[finished.index(anchor) :] == [anchor, f"after_{anchor}", "record"]
+
+
+def test_a_node_can_send_the_run_back_once(provider):
+    def again(state):
+        return None if state.get("redone") else Command(update={"redone": True}, goto="route")
+
+    assert forecast(after={"aggregate": again}, state={"redone": bool}).usage["calls"] == 9
+
+
 def test_a_command_can_leave_for_the_parent(provider):
     child = build_forecast_graph(after={"route": lambda state: Command(graph=Command.PARENT, update={"skipped": True})})
     state = TypedDict("State", {"question": str, "skipped": bool})  # noqa: UP013

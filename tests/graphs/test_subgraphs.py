@@ -37,6 +37,13 @@ class Own:
     user: str
     preset: str = "cot"
     agents: int = 2
+    model: object = print
+
+
+class Mine(Settings):
+    user: str = "a"
+    agents: int = 2
+    rounds: int = 1
 
 
 @dataclass(slots=True)
@@ -50,8 +57,13 @@ def parent(child, state=Desk, context=None, **options):
 
 @pytest.mark.parametrize(
     "context",
-    [{"user": "a", "preset": "cot", "agents": 2}, Own("a"), Holder(Settings(preset="cot", agents=2))],
-    ids=["dict", "class", "holder"],
+    [
+        {"user": "a", "preset": "cot", "agents": 2},
+        Own("a"),
+        Holder(Settings(preset="cot", agents=2)),
+        Mine(search="none"),
+    ],
+    ids=["dict", "class", "holder", "subclass"],
 )
 @pytest.mark.parametrize("state", [Desk, DeskModel])
 def test_a_parent_keeps_its_own_context_and_keys(provider, context, state):
