@@ -76,7 +76,7 @@ def _run(
     from delphic.cli import terminal
     from delphic.cli.printer import Printer
     from delphic.graphs.forecast import forecast_graph
-    from delphic.live.batch import forecast_all
+    from delphic.live.forecasting import forecast_all
     from delphic.runtime.batch import check_ready
 
     check_ready(settings, forecast_graph.parts, budget)

@@ -12,6 +12,8 @@ from delphic.domain.presets import PRESETS
 # These change how long a run takes or what it is billed, never what it answers, so a run may resume under others.
 _OPERATIONAL = {"timeout", "patience", "max_requests", "input_price", "output_price", "max_tokens"}
 _SET_BY_PRESETS = {name for preset in PRESETS.values() for name in preset}
+# A form may send null for one of these that was left blank.
+_NEVER_NULL = _SET_BY_PRESETS - {"agreement", "revisions"}
 
 
 def _without_preset_defaults(schema: dict[str, Any]) -> None:
@@ -88,6 +90,7 @@ class Settings(BaseModel):
         known = list(type(self).model_fields)
         for name in given.keys() - known:
             raise InputError(f"There is no setting {name!r}. {suggestion(name, known)}")
+        given = {name: value for name, value in given.items() if value is not None or name not in _NEVER_NULL}
         preset = given.get("preset", "default")
         if not isinstance(preset, str) or preset not in PRESETS:
             raise InputError(f"There is no preset {preset!r}. {suggestion(str(preset), list(PRESETS))}")
@@ -137,10 +140,6 @@ class Settings(BaseModel):
     def replace(self, **changes: Any) -> "Settings":
         """With these changes. Under another preset, only what the caller chose is kept."""
         return Settings(**(self.given() | changes))
-
-    @property
-    def uses_memory(self) -> bool:
-        return bool(self.agents) and self.memory != "none" and (self.memory != "foco" or self.factors or self.reasoning)
 
     def identity(self) -> dict[str, Any]:
         """The settings that can change an answer."""

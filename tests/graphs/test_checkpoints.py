@@ -72,7 +72,8 @@ def test_each_fork_is_a_forecast_of_its_own_with_the_setup_that_it_ran_on(paused
 
 
 def test_the_next_run_on_the_thread_has_settings_of_its_own(paused):
-    paused.invoke(ferry(), THREAD, context={"preset": "debate"})
+    paused.invoke(None, THREAD)
+    assert paused.invoke(ferry(), THREAD, context={"preset": "debate"})["forecast"] is None
     assert len(panel_of(paused)) == 6
 
 

@@ -7,8 +7,7 @@ from langgraph.types import Overwrite
 
 from delphic.domain import utc
 from delphic.domain.fingerprint import fingerprint
-from delphic.domain.forecast import NO_PANEL as NO_PANEL
-from delphic.domain.forecast import forecast_key
+from delphic.domain.forecast import NO_PANEL, forecast_key
 from delphic.domain.question import Question
 from delphic.evidence.gate import gate
 from delphic.models import ModelSpec
@@ -43,13 +42,10 @@ async def prepare(state: ForecastState, step: Step) -> Update:
         **setup_of(step),
         "documents": [document.model_dump(mode="json") for document in gated.kept],
         "withheld": [document.model_dump(mode="json") for document in question.evidence if document.id not in known],
+        **({"forecast": None} if "forecast" in state else {}),  # That of the thread's last run.
         "notes": Overwrite(notes),
         **{name: Overwrite([]) for name in ("panel", "failures", "receipts")},
     }
-
-
-def models_of(setup: str) -> list[str]:
-    return setup.rpartition(" #")[0].split(" + ")
 
 
 def setup_of(step: Step) -> Update:

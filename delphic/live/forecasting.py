@@ -1,4 +1,4 @@
-"""Forecasting many questions, so that one failure loses nothing and an interrupted batch resumes."""
+"""A live batch of questions as a job, which resumes if it is interrupted."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -12,9 +12,6 @@ from delphic.domain.limits import CONCURRENCY
 from delphic.domain.question import Question
 from delphic.domain.settings import Settings
 from delphic.runtime.batch import Attempt, Watch, attempt_all
-from delphic.runtime.batch import attempt as attempt
-from delphic.runtime.batch import check_ready as check_ready
-from delphic.runtime.batch import run_graph as run_graph
 from delphic.runtime.workspace import Workspace
 from delphic.system import eventloop
 
