@@ -16,7 +16,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_expone
 
 from delphic.domain.errors import AccessError, DelphicError, ModelError
 from delphic.domain.fingerprint import fingerprint
-from delphic.domain.forecast import Receipt, total_usage
+from delphic.domain.forecast import Receipt
 from delphic.domain.settings import Settings
 from delphic.ledger import Call
 from delphic.models.faults import Fault, interpret
@@ -122,7 +122,9 @@ class _Exchange:
         self._owed = 0.0
         self.replies: list[str] = []
         purpose = request.label or wanted.schema["title"]
-        self._receipt = Receipt(**total_usage([]), key="", purpose=purpose, model=model.name)
+        self._receipt = Receipt(
+            calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0, key="", purpose=purpose, model=model.name
+        )
 
     async def valid_answer(self) -> Any:
         # A long list of outcomes needs room in proportion, and the schema grows with it.
@@ -153,7 +155,15 @@ class _Exchange:
             self._reserved = None
 
     async def _send_patiently(self, prompt: str, room: int) -> AIMessage:
-        began, faults = time.monotonic(), []
+        began = time.monotonic()
+        first = await self._send(prompt, room)
+        # Setting up retries costs a twentieth of a forecast's CPU, and few calls need them.
+        if isinstance(first, AIMessage):
+            return first
+        faults: list[Fault] = []
+
+        async def attempt() -> AIMessage | Fault:
+            return await self._send(prompt, room) if faults else first
 
         def give_up_if_hopeless(state: RetryCallState) -> None:
             self.settle()
@@ -161,8 +171,7 @@ class _Exchange:
             if error := self._hopeless(faults, began):
                 raise error
 
-        retrying = AsyncRetrying(retry=_AFTER_A_FAULT, after=give_up_if_hopeless, wait=_pause)
-        message: AIMessage = await retrying(self._send, prompt, room)
+        message: AIMessage = await AsyncRetrying(retry=_AFTER_A_FAULT, after=give_up_if_hopeless, wait=_pause)(attempt)
         return message
 
     def _hopeless(self, faults: list[Fault], began: float) -> DelphicError | None:

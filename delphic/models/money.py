@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import orjson
 
 from delphic.domain.errors import BudgetError, InputError
-from delphic.domain.settings import Settings
 
 if TYPE_CHECKING:
     from delphic.ledger import Ledger
@@ -27,18 +26,6 @@ class Price:
 
     def of(self, input_tokens: float, output_tokens: float) -> float:
         return (input_tokens * self.input + output_tokens * self.output) / 1e6
-
-
-def price_of(spec: str, settings: Settings) -> Price | None:
-    from delphic.models.specs import ModelSpec
-
-    return ModelSpec(spec.partition(":")[0], spec.partition(":")[2]).price(settings)
-
-
-def required_price(spec: str, settings: Settings) -> Price:
-    from delphic.models.specs import ModelSpec
-
-    return ModelSpec(spec.partition(":")[0], spec.partition(":")[2]).required_price(settings)
 
 
 def most_input_tokens(*sent: object) -> int:

@@ -21,7 +21,7 @@ class Profile:
     cold_weight: float = 1.0
     """The share of the usual trust that its panel starts with in the blend."""
     trusted: bool = True
-    """If not, it keeps its cold weight until it has shown skill, and no other profile reads what it learns."""
+    """If not, it keeps its cold weight until it has shown skill, and no trusted model reads what it learns."""
     note: str | None = None
     """Added to each of its forecasts."""
 

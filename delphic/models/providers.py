@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 _opening = threading.Lock()
 _clients: dict[tuple[str, str, str | None, str | None], "BaseChatModel"] = {}
 _inherited: list["BaseChatModel"] = []
-Endpoint = ModelSpec
 
 
 async def client_of(spec: ModelSpec) -> "Runnable[Any, Any]":

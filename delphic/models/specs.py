@@ -14,7 +14,7 @@ from delphic.domain.fingerprint import fingerprint
 from delphic.domain.settings import Settings
 from delphic.models.descriptions import describe
 from delphic.models.money import Price, listed_price
-from delphic.models.profiles import SMALL, Profile, profile_of
+from delphic.models.profiles import Profile, profile_of
 
 if TYPE_CHECKING:
     from langchain_core.runnables import Runnable
@@ -160,10 +160,6 @@ class ModelSpec:
             return self.label
         return f"{self.label}@{fingerprint(address and address.rstrip('/'), parameters, unique, length=16)}"
 
-    @property
-    def spec(self) -> str:
-        return self.label
-
 
 def reply_limit(parameters: Mapping[str, Any]) -> int | None:
     return next(filter(None, map(parameters.get, ("max_completion_tokens", "max_tokens", "max_output_tokens"))), None)
@@ -206,14 +202,3 @@ def _address(chat: Any, provider: str) -> tuple[str | None, bool]:
         given = chat.base_url or os.environ.get(_ADDRESS_VARIABLES[provider])
         return str(given) if given else None, True
     return None, True
-
-
-SMALL_MODEL_NOTE = str(SMALL.note)
-
-
-def is_embedded(spec: str) -> bool:
-    return spec.startswith("local:")
-
-
-def check_spec(spec: str) -> None:
-    ModelSpec.named(spec).check()

@@ -1,7 +1,7 @@
 """How a question is put to a model, and how its probabilities come back."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -10,7 +10,7 @@ from pydantic import BaseModel, create_model
 from delphic.domain.question import Question
 from delphic.domain.utc import spell
 from delphic.evidence.routing import best_passages
-from delphic.models.profiles import SMALL, STANDARD, Profile
+from delphic.models.profiles import Profile
 from delphic.models.replies import choice, several, text
 
 RATIONALE_CHARS = 2000
@@ -18,19 +18,14 @@ _CITATIONS = 12
 _BRACKETS = re.compile(r" ?\[([^\[\]]{1,600})\]")
 
 
-def shown(question: Question, profile: Profile = STANDARD, *, small: bool = False) -> dict[str, Any]:
+def shown(question: Question, profile: Profile) -> dict[str, Any]:
     """All that a prompt may show of a question. The price is not in it."""
-    profile = SMALL if small else profile
     return question.space.wording | {
         "question": question.question,
         "description": best_passages(question.question, question.description, profile.rules_chars),
         "closes": question.closes and spell(question.closes),
         "current_value": question.current_value,
     }
-
-
-def outcome_in_words(question: Question, results: Mapping[str, bool]) -> str:
-    return question.space.in_words(results)
 
 
 def answer_reply(question: Question, seen: Sequence[str], profile: Profile) -> type[BaseModel]:

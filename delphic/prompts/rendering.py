@@ -62,8 +62,9 @@ def _environment(stock: dict[str, str], own: dict[str, str]) -> Environment:
     delimiter = re.compile(rf"<(?=\s*/?\s*(?:{'|'.join(sorted(tags))})\b|\|)", re.IGNORECASE)
 
     def as_text(value: Any) -> Any:
-        value = str(value) if isinstance(value, list | dict) else value
-        return delimiter.sub("&lt;", value) if isinstance(value, str) and "<" in value else value
+        if not isinstance(value, str):
+            return as_text(str(value)) if isinstance(value, (list, dict)) else value
+        return delimiter.sub("&lt;", value) if "<" in value else value
 
     environment = Environment(
         loader=DictLoader({name: _DIVIDER.sub(_MARK, source) for name, source in sources.items()}),

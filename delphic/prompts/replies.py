@@ -1,7 +1,4 @@
-"""Every reply but a forecast. A reply's title is the purpose under which its call is recorded.
-
-The classes have no docstrings, since pydantic would send those to the model.
-"""
+"""Every reply but a forecast. A reply's title is the purpose under which its call is recorded."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -9,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, create_model
 
-from delphic.models.profiles import SMALL, STANDARD, Profile
+from delphic.models.profiles import Profile
 from delphic.models.replies import choice, general, several, text, whole
 
 NONE = "none"
@@ -20,18 +17,8 @@ EVENTS_FOR_A_PATTERN = 2
 CRITERIA = ("generalisability", "novelty", "completeness", "correctness", "actionability")
 
 
-class _Reply(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-    def __getitem__(self, name: str) -> Any:
-        return self.model_dump()[name]
-
-    def __or__(self, other: dict[str, Any]) -> dict[str, Any]:
-        return self.model_dump() | other
-
-
 def _reply(title: str, /, **fields: Any) -> type[BaseModel]:
-    return create_model(title, __base__=_Reply, **fields)
+    return create_model(title, __config__=ConfigDict(defer_build=True), **fields)
 
 
 RETROSPECT = _reply(
@@ -74,9 +61,8 @@ def propose_leaves(questions: Sequence[str]) -> type[BaseModel]:
     return _reply("propose_leaves", subcategories=several(proposal, MOST_NEW_LEAVES))
 
 
-def consolidate(events: Sequence[str], profile: Profile = STANDARD, *, small: bool = False) -> type[BaseModel]:
+def consolidate(events: Sequence[str], profile: Profile) -> type[BaseModel]:
     """Some models name no event unless they must. For others, one thin pattern should not void the whole reply."""
-    profile = SMALL if small else profile
     shown_by = several(choice(events), len(events), least=EVENTS_FOR_A_PATTERN if profile.needs_steering else 0)
     pattern = _reply("pattern", kind=choice(["factor", "principle"]), text=general(TEXT_CHARS), events=shown_by)
     return _reply("consolidate", patterns=several(pattern, MOST_PATTERNS))

@@ -102,12 +102,6 @@ class Parts:
         named = tuple(own.get(name) or ModelSpec.named(name) for name in settings.agent_models)
         return named or (self.model_for(settings),)
 
-    def model_spec(self, settings: Settings) -> str:
-        return self.model_for(settings).label
-
-    def agent_specs(self, settings: Settings) -> tuple[str, ...]:
-        return tuple(model.label for model in self.agent_models_for(settings))
-
 
 def evidence_limit(settings: Settings, parts: Parts) -> EvidenceLimit:
     """The room for evidence: what the settings say if they were changed, else what every agent's profile allows."""
@@ -135,10 +129,6 @@ class Step:
     @cached_property
     def agent_models(self) -> tuple[ModelSpec, ...]:
         return self.parts.agent_models_for(self.settings)
-
-    @property
-    def small(self) -> bool:
-        return not self.model.profile.trusted
 
     @property
     def evidence_limit(self) -> EvidenceLimit:
