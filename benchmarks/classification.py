@@ -17,8 +17,8 @@ from typing import NamedTuple
 from delphic.domain.errors import DelphicError
 from delphic.domain.question import Question
 from delphic.domain.settings import Settings
-from delphic.memory.foco.taxonomy import Match, Taxonomy, seed_leaves
-from delphic.nodes.forecasting.classify import CANDIDATES, choose_leaf
+from delphic.memory.foco.taxonomy import CANDIDATES, Match, Taxonomy, seed_leaves
+from delphic.nodes.forecasting.classify import choose_leaf
 from delphic.runtime.step import Step
 from delphic.runtime.workspace import Workspace
 from delphic.sources.files import read_questions
