@@ -1,11 +1,14 @@
 """After a kill or Ctrl-C, the same command finishes the work and pays again only for calls in flight."""
 
 import signal
+import threading
+import time
 from datetime import UTC, datetime
 
 import pytest
 
-from delphic import Workspace
+from delphic import Workspace, forecast_graph
+from delphic.ledger import Ledger
 from tests.support.market_servers import MarketServer
 from tests.support.questions import match, write_lines
 from tests.support.servers import eventually
@@ -73,3 +76,17 @@ def test_learning(provider, interrupt, cli, tmp_path, monkeypatch, command):
     workspace = Workspace.current()
     assert (len(workspace.lessons("foco").all()), workspace.memory.versions().head) == (20, 1)
     assert len(provider.seen) <= 42 + 2 * REPAID
+
+
+def test_replies_do_not_pile_up_behind_a_slow_disk(provider, monkeypatch):
+    free, save = threading.Event(), Ledger.save_calls
+    monkeypatch.setattr(Ledger, "save_calls", lambda *arguments: free.wait() and save(*arguments))
+    context = {"preset": "cot", "agents": 20, "max_requests": IN_FLIGHT}
+    run = threading.Thread(target=forecast_graph.invoke, args=["Snow?"], kwargs={"context": context})
+    run.start()
+    eventually(lambda: len(provider.seen) >= REPAID)
+    time.sleep(0.5)
+    at_risk = len(provider.seen)
+    free.set()
+    run.join()
+    assert (at_risk, len(provider.seen)) == (REPAID, 20)
