@@ -85,7 +85,8 @@ def _limiter(provider: str, address: str | None, ceiling: int) -> Limiter:
     return Limiter(1 if provider == "local" else ceiling)
 
 
-os.register_at_fork(after_in_child=_limiter.cache_clear)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_limiter.cache_clear)
 _prices: dict[tuple[str, float | None, float | None], Price | None] = {}
 
 

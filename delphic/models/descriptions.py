@@ -1,8 +1,9 @@
 """A live object as JSON data, to tell whether two of them would behave alike."""
 
-import inspect
+import dis
 import re
 from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, is_dataclass
 from datetime import date, timedelta
 from enum import Enum
@@ -71,11 +72,10 @@ class _Reader:
         if isinstance(thing, MethodType):
             return self.read([thing.__func__, thing.__self__])
         if isinstance(thing, FunctionType):
-            # What it reads from its module is out of sight.
+            # Only the plain values that it reads are in sight.
             self.complete = False
-            values = [*inspect.getclosurevars(thing).nonlocals.values(), *(thing.__defaults__ or ())]
-            plain = [value for value in values if isinstance(value, _PLAIN)]
-            return {"function": thing.__qualname__, "code": fingerprint(_code(thing.__code__), self.read(plain))}
+            code = fingerprint(_code(thing.__code__), self.read(_constants(thing)))
+            return {"function": thing.__qualname__, "code": code}
         if isinstance(thing, type):
             # A class from a script or a function may be another one each time.
             self.complete &= thing.__module__ != "__main__" and "<locals>" not in thing.__qualname__
@@ -110,6 +110,25 @@ def _is_default(value: Any, field: FieldInfo | None) -> bool:
     if field is None or field.default_factory:
         return value is None or (isinstance(value, dict | list) and not value)
     return value is field.default or (isinstance(value, str | int | float) and value == field.default)
+
+
+def _constants(function: FunctionType) -> list[Any]:
+    """What it reads from its module, closure and defaults. What it changes, such as a counter, is no part of it."""
+    code = function.__code__
+    module = function.__globals__
+    # Following a library's functions would tie a run to that library's version.
+    names = {name: module.get(name) for name in code.co_names if not _is_foreign(module.get(name), module)}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        with suppress(ValueError):  # It has no value yet.
+            names[name] = cell.cell_contents
+    changed = {one.argval for one in dis.get_instructions(code) if one.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+    values = [value for name, value in names.items() if name not in changed]
+    defaults = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    return [value for value in values + defaults if isinstance(value, _PLAIN)]
+
+
+def _is_foreign(value: object, module: dict[str, Any]) -> bool:
+    return isinstance(value, FunctionType) and value.__globals__ is not module
 
 
 def _code(code: CodeType) -> list[Any]:

@@ -109,4 +109,5 @@ def _forget_clients() -> None:
     _chat_model.cache_clear()
 
 
-os.register_at_fork(after_in_child=_forget_clients)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_clients)
