@@ -39,6 +39,7 @@ from delphic.nodes.revising.state import (
     described,
 )
 from delphic.nodes.revising.validate import validate
+from delphic.runtime.memories import learns_by_contrast
 from delphic.runtime.step import Step
 from delphic.sources.fields import Fields
 
@@ -94,7 +95,12 @@ def _review(wiring: Wiring) -> Any:
     wiring.add(graph, "retrospect", "diagnose", "reflect", guard=_contained)
     wiring.add(graph, "file_lesson")
 
-    graph.add_conditional_edges(START, Branch(_by_kind_of_memory), ["retrospect", "reflect", "file_lesson"])
+    def by_kind_of_memory(state: ReviewState, settings: Settings) -> Literal["retrospect", "reflect", "file_lesson"]:
+        if not state["lesson"]["results"]:  # Voided: its lesson is only that the earlier one no longer holds.
+            return "file_lesson"
+        return "retrospect" if learns_by_contrast(settings, wiring.parts) else "reflect"
+
+    graph.add_conditional_edges(START, Branch(by_kind_of_memory), ["retrospect", "reflect", "file_lesson"])
     graph.add_edge("retrospect", "diagnose")
     graph.add_edge("diagnose", "file_lesson")
     graph.add_edge("reflect", "file_lesson")
@@ -115,7 +121,7 @@ def _rework(wiring: Wiring) -> Any:
 
 
 def _occasion(state: RevisionState) -> dict[str, Any]:
-    return {"cutoff": state["cutoff"], "dated": state["dated"], "contrast": state["contrast"]}
+    return {"cutoff": state["cutoff"], "dated": state["dated"]}
 
 
 def _each_question(state: RevisionState, settings: Settings) -> list[Send] | Literal["learn"]:
@@ -124,12 +130,6 @@ def _each_question(state: RevisionState, settings: Settings) -> list[Send] | Lit
 
 def _each_subcategory(state: RevisionState, settings: Settings) -> list[Send] | Literal["commit"]:
     return [Send("rework", _occasion(state) | batch) for batch in state["batches"]] or "commit"
-
-
-def _by_kind_of_memory(state: ReviewState, settings: Settings) -> Literal["retrospect", "reflect", "file_lesson"]:
-    if not state["lesson"]["results"]:  # Voided: its lesson is only that the earlier one no longer holds.
-        return "file_lesson"
-    return "retrospect" if state["contrast"] else "reflect"
 
 
 async def _resumable(body: Body, state: Any, step: Step) -> Any:

@@ -1,13 +1,20 @@
 """The copy of the memory that a node may use."""
 
+from delphic.domain.settings import Settings
 from delphic.memory import Memory, chosen_memory
 from delphic.memory.embedder import Embedder
+from delphic.memory.foco.memory import Foco
 from delphic.memory.opened import OpenMemory
-from delphic.runtime.step import Step
+from delphic.runtime.step import Parts, Step
 
 
 def memory_kind(step: Step) -> Memory | None:
     return chosen_memory(step.settings, step.parts.memory)
+
+
+def learns_by_contrast(settings: Settings, parts: Parts) -> bool:
+    """Whether the memory is revised by ForecastCompass's nodes, and not by its own `review` and `learn`."""
+    return isinstance(chosen_memory(settings, parts.memory), Foco)
 
 
 def embedder_of(step: Step) -> Embedder:

@@ -25,7 +25,7 @@ async def collect(state: RevisionState, step: Step) -> Update:
     as_of = state["request"].get("as_of")
     cutoff = utc.start_of(as_of) if as_of else None
     update = await asyncio.to_thread(_collect, cutoff, step)
-    return update | {"batches": [], "taken_in": 0} | {name: Overwrite([]) for name in BranchOutput.__annotations__}
+    return update | {"batches": []} | {name: Overwrite([]) for name in BranchOutput.__annotations__}
 
 
 def _collect(cutoff: datetime | None, step: Step) -> Update:
@@ -54,8 +54,7 @@ def _collect(cutoff: datetime | None, step: Step) -> Update:
         _draft(entry, resolutions[entry.question.key], lessons.get(entry.question.key), cutoff, dated, private)
         for entry in sorted(entries.values(), key=lambda entry: entry.question.key)
     ]
-    timed = {"cutoff": cutoff and cutoff.isoformat(), "dated": dated.isoformat()}
-    return timed | {"drafts": drafts, "contrast": isinstance(memory, Foco)}
+    return {"cutoff": cutoff and cutoff.isoformat(), "dated": dated.isoformat(), "drafts": drafts}
 
 
 def _is_due(resolution: Resolution, lesson: Lesson | None, cutoff: datetime | None, private: bool) -> bool:

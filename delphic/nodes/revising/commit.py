@@ -9,6 +9,7 @@ from delphic.memory.foco.entries import Change, Version
 from delphic.memory.foco.taxonomy import Subcategory
 from delphic.memory.foco.versions import Versions
 from delphic.nodes.revising.state import Json, Revision, RevisionState, Update, cutoff_of
+from delphic.runtime.memories import learns_by_contrast
 from delphic.runtime.step import Step
 
 _OVERTAKEN = "another process changed this subcategory meanwhile; learn again"
@@ -52,7 +53,7 @@ def _commit(state: RevisionState, step: Step) -> Revision:
     revision = Revision(
         as_of=(version.as_of if version else _dated(state)).isoformat(),
         version=version.number if version else None,
-        changed=_is_changed(state, outcomes),
+        changed=_is_changed(state, outcomes, step),
         questions=len(state["learned"]),
         new_subcategories=grown,
         subcategories=outcomes,
@@ -70,10 +71,11 @@ def _commit(state: RevisionState, step: Step) -> Revision:
     return revision
 
 
-def _is_changed(state: RevisionState, outcomes: list[Json]) -> bool:
-    if state["contrast"]:
+def _is_changed(state: RevisionState, outcomes: list[Json], step: Step) -> bool:
+    if learns_by_contrast(step.settings, step.parts):
         return any(outcome["status"] == "revised" for outcome in outcomes)
-    return state["taken_in"] is not None and bool(state["taken_in"] or state["learned"])
+    taken_in = state.get("taken_in", 0)
+    return taken_in is not None and bool(taken_in or state["learned"])
 
 
 def _dated(state: RevisionState) -> datetime:

@@ -7,7 +7,7 @@ from datetime import datetime
 from delphic.memory.foco.memory import Foco
 from delphic.memory.lessons import Lesson
 from delphic.nodes.revising.state import Json, Pending, RevisionState, Update, cutoff_of
-from delphic.runtime.memories import teaches_privately
+from delphic.runtime.memories import learns_by_contrast, teaches_privately
 from delphic.runtime.step import Step
 
 # These bound a prompt, and the text that is read to screen and validate an edit.
@@ -15,7 +15,7 @@ _MOST_GAPS, _MOST_LESSONS = 120, 200
 
 
 async def group(state: RevisionState, step: Step) -> Update:
-    if not state["contrast"]:
+    if not learns_by_contrast(step.settings, step.parts):
         return {}
     return {"batches": await asyncio.to_thread(_batches, cutoff_of(state), step)}
 

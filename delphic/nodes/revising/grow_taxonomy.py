@@ -13,14 +13,14 @@ from delphic.memory.foco.taxonomy import CANDIDATES, Subcategory, Taxonomy
 from delphic.memory.lessons import Lesson
 from delphic.nodes.revising.state import Json, RevisionState, Update, cutoff_of
 from delphic.prompts import replies
-from delphic.runtime.memories import embedder_of, teaches_privately
+from delphic.runtime.memories import embedder_of, learns_by_contrast, teaches_privately
 from delphic.runtime.step import Step
 
 _QUESTIONS_SHOWN, _QUESTION_CHARS, _EXAMPLES = 40, 300, 3
 
 
 async def grow_taxonomy(state: RevisionState, step: Step) -> Update:
-    if not state["contrast"] or not state["drafts"]:
+    if not learns_by_contrast(step.settings, step.parts) or not state["drafts"]:
         return {}
     taxonomy = await asyncio.to_thread(_taxonomy, state, step)
     unfiled = {

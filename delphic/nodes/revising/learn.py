@@ -9,7 +9,7 @@ from delphic.runtime.step import Step
 async def learn(state: RevisionState, step: Step) -> Update:
     memory = open_memory(step, private=teaches_privately(step))
     if memory is None:
-        return {}
+        return {"taken_in": 0}
     try:
         return {"taken_in": await memory.learn(step, cutoff_of(state))}
     except (HaltError, InputError):

@@ -65,14 +65,10 @@ class BranchOutput(TypedDict, total=False):
 
 
 class Occasion(TypedDict, total=False):
-    """`cutoff` is the revision's `as_of`, or None if it is live; `dated` is when what it learns comes into force.
-
-    `contrast` is true if the memory learns by contrast with a retrospective, as ForecastCompass does.
-    """
+    """`cutoff` is the revision's `as_of`, or None if it is live; `dated` is when what it learns comes into force."""
 
     cutoff: str | None
     dated: str
-    contrast: bool
 
 
 class RevisionState(BranchOutput, Occasion, total=False):
