@@ -1,6 +1,7 @@
 """A small language model that runs in this process, so that Delphic works with no key."""
 
 import json
+import math
 import os
 import threading
 from functools import cache
@@ -103,14 +104,17 @@ def _tightened(schema: dict[str, Any]) -> dict[str, Any]:
     tight = dict(schema)
     if schema.get("description") == GENERAL:
         return _GENERAL_NAME if schema["maxLength"] < _LONGEST_PHRASE else _GENERAL_SENTENCE
-    if schema.get("maxLength", 0) > _LONGEST_PHRASE:
+    free_text = schema.get("type") == "string" and not schema.keys() & {"enum", "pattern", "format"}
+    if free_text and schema.get("maxLength", math.inf) > _LONGEST_PHRASE:
         return _SENTENCE
     if "items" in schema:
         tight["items"] = _tightened(schema["items"])
-        tight["maxItems"] = max(min(schema["maxItems"], _LONGEST_LIST), schema.get("minItems", 0))
+        tight["maxItems"] = max(min(schema.get("maxItems", _LONGEST_LIST), _LONGEST_LIST), schema.get("minItems", 0))
+    if "anyOf" in schema:
+        tight["anyOf"] = [_tightened(part) for part in schema["anyOf"]]
     if "properties" in schema:
         tight["properties"] = {name: _tightened(part) for name, part in schema["properties"].items()}
-    if schema["type"] == "number":
+    if (schema.get("type"), schema.get("minimum"), schema.get("maximum")) == ("number", 0, 1):
         # Whole percents: a free number can go on for ever, and "0" or "1" is the likeliest first token.
         tight = {"enum": [percent / 100 for percent in range(1, 100)]}
     return tight

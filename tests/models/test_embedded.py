@@ -3,8 +3,13 @@
 import json
 
 import pytest
+from pydantic import BaseModel, Field
 
+from delphic import Settings, Workspace
+from delphic.models.calls import Request
 from delphic.models.specs import EMBEDDED, default_spec
+from delphic.runtime.step import Step
+from delphic.system import eventloop
 from tests.support.questions import ferry, write_lines
 
 SMALLEST = "local:HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -38,3 +43,15 @@ def test_it_forecasts_with_no_key_says_what_it_is_and_barely_moves_a_price(spawn
 def test_a_folder_that_is_not_a_model_is_named(cli, tmp_path):
     ran = cli("forecast", "Rain?", "--preset", "cot", "--model", f"local:{tmp_path}", status=1)
     assert "Cannot load the embedded model" in ran.err
+
+
+def test_it_gives_a_reply_of_a_users_own_shape():
+    pytest.importorskip("mistralrs")
+
+    class Guess(BaseModel):
+        reasons: list[str]
+        doubt: str | None
+        degrees: float = Field(ge=10, le=30, multiple_of=0.5)
+
+    step = Step(Settings(model=SMALLEST), Workspace.current())
+    assert 10 <= eventloop.run(step.send(Request("Be brief.", "How warm will it be?", Guess))).degrees <= 30
