@@ -1,5 +1,6 @@
 """Opening, migrating and locking the database: SQLite in a folder, or PostgreSQL."""
 
+import os
 import threading
 import weakref
 import zlib
@@ -18,6 +19,19 @@ from delphic.domain.errors import InputError, StorageError
 from delphic.ledger.tables import SCHEMA_REVISION
 
 LEDGER_FILE = "ledger.sqlite"
+_engines: weakref.WeakSet[sql.Engine] = weakref.WeakSet()
+
+
+def _drop_connections(*, close: bool) -> None:
+    """None may cross a fork: a child would share PostgreSQL's socket, or write to SQLite without holding its locks."""
+    for engine in list(_engines):
+        engine.dispose(close=close)
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=lambda: _drop_connections(close=True), after_in_child=lambda: _drop_connections(close=False)
+    )
 
 
 class Database:
@@ -29,6 +43,7 @@ class Database:
             self._engine = _engine(url or sql.URL.create("sqlite", database=str(folder / LEDGER_FILE)))
             # Closing folds SQLite's log into its file, so that the file alone is a whole copy.
             weakref.finalize(self, self._engine.dispose)
+            _engines.add(self._engine)
             self._is_sqlite = self._engine.dialect.name == "sqlite"
             if self._is_sqlite:
                 folder.mkdir(parents=True, exist_ok=True)

@@ -18,7 +18,7 @@ from delphic.ledger.rows import Answered, Call, Entry, Json
 from delphic.system.eventloop import Batcher
 
 _KEYS_PER_QUERY = 500
-_RECEIPT_FIELDS = ("key", "purpose", "model", *Usage.__annotations__)
+_RECEIPT_FIELDS = (*Usage.__annotations__, "key", "purpose", "model")
 
 
 class Ledger:

@@ -11,7 +11,7 @@ from langgraph.graph import START, StateGraph
 from pydantic import BaseModel
 from typing_extensions import TypedDict
 
-from delphic import InputError, Settings, build_forecast_graph, forecast_graph, revision_graph
+from delphic import InputError, Settings, Workspace, build_forecast_graph, forecast_graph, revision_graph
 from delphic.graphs.revision import revision_nodes
 from tests.support.questions import ferry
 
@@ -138,3 +138,22 @@ print(len(Workspace.current().ledger.answered()))
 def test_a_process_can_fork_after_a_run(provider):
     ran = subprocess.run([sys.executable, "-c", _FORK], capture_output=True, text=True, timeout=90, check=False)
     assert (ran.stdout, ran.stderr) == ("6\n", "")
+
+
+_OUTLIVING = """
+import os
+from delphic import forecast_graph
+
+forecast_graph.invoke("Before?", context={"preset": "cot"})
+parent_ended, held = os.pipe()
+if not os.fork():
+    os.close(held)
+    os.read(parent_ended, 1)
+    forecast_graph.invoke("After?", context={"preset": "cot"})
+    os._exit(0)
+"""
+
+
+def test_a_forked_process_that_outlives_its_parent_loses_nothing(provider):
+    ran = subprocess.run([sys.executable, "-c", _OUTLIVING], capture_output=True, text=True, timeout=90, check=False)
+    assert (len(Workspace.current().ledger.answered()), ran.stderr) == (2, "")

@@ -11,6 +11,12 @@ from delphic.runtime.version import VERSION
 
 
 async def record(state: ForecastState, step: Step) -> Update:
+    forecast = assembled(state, step)
+    await keep(state, step, forecast)
+    return {"forecast": forecast}
+
+
+def assembled(state: ForecastState, step: Step) -> Forecast:
     question = question_of(state)
     fields = ForecastFields(
         id=question.id,
@@ -35,9 +41,7 @@ async def record(state: ForecastState, step: Step) -> Update:
         receipts=state["receipts"],
         usage=total_usage(state["receipts"]),
     )
-    forecast = Forecast(fields)
-    await keep(state, step, forecast)
-    return {"forecast": forecast}
+    return Forecast(fields)
 
 
 async def keep(state: ForecastState, step: Step, forecast: Forecast | None, error: str | None = None) -> None:
