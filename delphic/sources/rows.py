@@ -17,6 +17,7 @@ from delphic.sources.cells import TOO_DEEP, parse_json
 T = TypeVar("T")
 _HEADER_LINES = 50
 _BLOCK_BYTES = 2**22
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,15 +81,16 @@ def read_bytes(path: Path, limit: int = limits.MAX_FILE_BYTES) -> bytes:
 
 def decode(data: bytes) -> str:
     """The text of a file, with plain line ends."""
-    from bs4.dammit import UnicodeDammit
+    from charset_normalizer import from_bytes
 
-    reading = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
-    text = reading.unicode_markup
-    # Any other code page would be a guess, which garbles a short file silently.
-    if text is None or "\0" in text or not (reading.original_encoding or "utf").startswith(("utf", "windows-1252")):
+    # The first encoding that fits is taken. Judging by how the text looks would garble a short file silently.
+    reading = from_bytes(
+        data, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    text = reading.best()
+    if text is None or "\0" in str(text):
         raise InputError("holds NUL bytes or an unknown encoding. Save it as UTF-8 text, CSV or JSON.")
-    # The library leaves the byte order mark of an empty UTF-16 file.
-    return text.lstrip("\ufeff").removeprefix("ÿþ").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    return str(text).lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_rows(path: Path, keys: Collection[str], *, allow_empty: bool = False) -> list[Row]:

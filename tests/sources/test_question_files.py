@@ -259,6 +259,12 @@ def test_even_the_shortest_text_is_decoded_exactly(text, encoding):
     assert decode(text.encode(encoding)) == text
 
 
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\r\x1a\ufeff")))
+def test_utf_8_is_never_taken_for_anything_else(text):
+    assert decode(text.encode()) == text
+
+
 def test_another_code_page_is_refused():
     with pytest.raises(InputError, match="unknown encoding"):
         decode("question\n明日、東京で雨が降りますか。".encode("shift_jis"))
