@@ -97,8 +97,13 @@ def _add_trials(settled: dict[str, Settled], ledger: Ledger, arm: str, as_of: da
         case.asked_at = case.asked_at or made_as_of
         case.subcategory = case.subcategory or forecast["subcategory"]
         if forecast["base_rate"] and forecast["setup"] not in case.trials:
-            question = case.question.model_copy(update={"market": asked["market"]})
-            case.trials[forecast["setup"]] = Trial(_stored_opinions(question, made_as_of, forecast), happened)
+            # A recorded forecast may lack some rows of a list.
+            given = forecast["probabilities"]
+            market = {label: price for label, price in (asked["market"] or {}).items() if label in given}
+            labels = tuple(filter(given.__contains__, case.question.outcomes))
+            question = case.question.model_copy(update={"market": market or None, "outcomes": labels})
+            if happened := {label: one for label, one in happened.items() if label in given}:
+                case.trials[forecast["setup"]] = Trial(_stored_opinions(question, made_as_of, forecast), happened)
 
 
 def _stored_opinions(question: Question, as_of: datetime, forecast: ForecastFields) -> Opinions:
