@@ -1,18 +1,36 @@
 """A question and its evidence. Neither can carry the answer: see `resolution.py`."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Self
+import re
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from delphic.domain import limits
 from delphic.domain.errors import InputError, describe_invalid
 from delphic.domain.fingerprint import fingerprint
+from delphic.domain.series import Series
 from delphic.domain.spaces import Choices, Pair, choices
-from delphic.domain.utc import EndMoment, StartMoment
+from delphic.domain.spaces.range import Range
+from delphic.domain.utc import EndMoment, StartMoment, now, start_of
+
+if TYPE_CHECKING:
+    from delphic.domain.spaces.scale import Scale
 
 YES_NO = ("Yes", "No")
 Probabilities = dict[str, float]
+SERIES_NAME = re.compile(r"(fred|yahoo|dbnomics):[\w^=&@+][\w^=&@+./-]{0,200}", re.IGNORECASE | re.ASCII)
 
 
 def parse_probability(value: object) -> float:
@@ -25,6 +43,42 @@ def parse_probability(value: object) -> float:
     if not 0 <= number <= 1:
         raise InputError(f"{str(value)[:60]!r} is not a probability. Write it as 0.62 or 62%.")
     return number
+
+
+def _optional(description: str) -> Any:
+    """Left out of a dump while it is unset, so that most questions are stored, and fingerprinted, without it."""
+    return Field(None, description=description, exclude_if=lambda value: value is None)
+
+
+def _history(given: Any) -> Series | str | None:
+    if isinstance(given, str):
+        if not SERIES_NAME.fullmatch(given.strip()):
+            raise ValueError(
+                f"{given[:60]!r} is not fred:ID, yahoo:TICKER or dbnomics:PATH. Only a question file or the command "
+                "line can name a CSV file; elsewhere, give its rows as [[date, value], ...]"
+            )
+        source, _, name = given.strip().partition(":")
+        return f"{source.casefold()}:{name}"
+    if given is None or isinstance(given, Series):
+        return given
+    if not isinstance(given, Iterable):
+        raise ValueError("give it as [[date, value], ...]")
+    return Series.of(given.items() if hasattr(given, "items") else given)
+
+
+def _level(given: Any) -> float | date | None:
+    try:
+        return None if given is None else float(given)
+    except (TypeError, ValueError):
+        return start_of(given).date()
+
+
+_History = Annotated[
+    Series | str | None,
+    PlainValidator(_history, json_schema_input_type=list[tuple[str, float | None]] | str | None),
+    PlainSerializer(lambda given: given.pairs() if isinstance(given, Series) else given),
+]
+_Level = Annotated[float | date | None, BeforeValidator(_level)]
 
 
 class _Record(BaseModel):
@@ -61,13 +115,13 @@ class Document(_Record):
 
 
 class Question(_Record):
-    """A list of outcomes, exclusive or not, to be given probabilities."""
+    """A list of outcomes to be given probabilities or, with a `kind`, a number or a date."""
 
     question: str = Field(max_length=limits.MAX_QUESTION_CHARS, description="What is to be forecast.")
     id: str = Field("", max_length=limits.MAX_ID_CHARS, description="Derived from the question if left out.")
     description: str = Field("", max_length=limits.MAX_DESCRIPTION_CHARS, description="Rules and background.")
     outcomes: tuple[Annotated[str, Field(min_length=1, max_length=limits.MAX_LABEL_CHARS)], ...] = Field(
-        YES_NO, min_length=1, max_length=limits.MAX_OUTCOMES
+        YES_NO, max_length=limits.MAX_OUTCOMES
     )
     exclusive: bool = Field(True, description="Whether exactly one outcome will happen.")
     as_of: StartMoment | None = Field(None, description="Use only what was known by then. Leave out for a live run.")
@@ -80,6 +134,15 @@ class Question(_Record):
     source: str = Field("", description="Where the question came from. Scores are also given by source.")
     series: str = Field("", description="Shared by every asking of a recurring question.")
     current_value: float | None = Field(None, description="The latest value of the quantity that is asked about.")
+    kind: Literal["numeric", "date", "discrete"] | None = _optional("Leave it out for a list of outcomes.")
+    unit: Annotated[str, Field(max_length=limits.MAX_LABEL_CHARS)] | None = _optional("The unit of the answer.")
+    range: Range | None = _optional("Where a numeric answer is expected, or must be.")
+    target_date: EndMoment | None = _optional("The day whose value is asked about, or on which the result is due.")
+    history: _History = _optional(
+        "[[date, value], ...], or fred:ID, yahoo:TICKER or dbnomics:PATH. It is cut at as_of."
+    )
+    above: _Level = _optional("For yes/no about a series: the number to pass, or the date whose value is. A tie is No.")
+    usual_change: Annotated[float, Field(gt=0)] | None = _optional("Over such a span. By default, from the history.")
 
     @model_validator(mode="before")
     @classmethod
@@ -124,22 +187,63 @@ class Question(_Record):
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if self.exclusive and len(self.outcomes) == 1:
-            raise ValueError("outcomes: an exclusive list needs two or more labels")
+        self._check_scale() if self.kind else self._check_list()
+        if not self.id:
+            content = self.question, self.description, self.outcomes, self.as_of, self.closes
+            more = self.model_dump(mode="json", include={"kind", "unit", "range", "target_date", "above"}).values()
+            self.__dict__["id"] = "q-" + fingerprint(*content, *more, length=10)
+        return self
+
+    def _check_scale(self) -> None:
+        if self.outcomes not in (YES_NO, ()) or self.market or self.above is not None:
+            raise ValueError(f"a {self.kind} question has no outcomes, market or above; leave those out, or the kind")
+        if self.kind == "date" and self.history:
+            raise ValueError("history: a date question cannot be forecast from a series of values")
+        self.__dict__["outcomes"] = ()
+        self._scale(None, None)
+
+    def _check_list(self) -> None:
+        if len(self.outcomes) <= self.exclusive:
+            raise ValueError(
+                f"outcomes: {'an exclusive list needs two' if self.exclusive else 'give one'} or more labels"
+            )
+        if self.range:
+            raise ValueError("range: only a question with a kind (numeric, date or discrete) has one")
         prices = dict(self.market or {})
         if unknown := prices.keys() - set(self.outcomes):
             raise ValueError(f"market: {min(unknown)!r} is not one of the outcomes")
         if isinstance(self.space, Pair) and len(prices) == 1:
             prices = self.space.completed(prices)
         self.__dict__["market"] = prices or None
-        if not self.id:
-            content = self.question, self.description, self.outcomes, self.as_of, self.closes
-            self.__dict__["id"] = "q-" + fingerprint(*content, length=10)
-        return self
 
     @property
-    def space(self) -> Choices:
+    def space(self) -> "Choices | Scale":
+        return self._scale(**self._recent_values()) if self.kind else self.choices
+
+    @property
+    def choices(self) -> Choices:
+        """The answer space, for code that serves only lists of outcomes."""
+        assert not self.kind
         return choices(self.outcomes, self.exclusive)
+
+    @property
+    def due(self) -> datetime | None:
+        """When the result is expected."""
+        return self.target_date or self.closes
+
+    def _scale(self, current_value: float | None, usual_change: float | None) -> "Scale":
+        from delphic.domain.spaces.scale_kinds import scale
+
+        return scale(self.kind, self.unit or "", self.range or Range(), current_value, usual_change)
+
+    def _recent_values(self) -> dict[str, Any]:
+        """What a scale needs of the history, which a stored question no longer has."""
+        stated = self.model_dump(include={"current_value", "usual_change"}, exclude_none=True)
+        found: dict[str, Any] = {"current_value": None, "usual_change": None}
+        if isinstance(self.history, Series) and (known := self.history.known(self.as_of)).days:
+            span = (self.due or self.as_of or now()).toordinal() - known.days[-1]
+            found = {"current_value": known.values[-1], "usual_change": known.usual_change(span)}
+        return found | stated
 
     @property
     def key(self) -> str:
@@ -152,7 +256,9 @@ class Question(_Record):
         return fingerprint(self.series or self.question.casefold(), length=12)
 
     def without_evidence(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude={"evidence"})
+        """As JSON. A history's values are evidence too, and may run past `as_of`."""
+        fields = self.model_dump(mode="json", exclude={"evidence", *["history"] * isinstance(self.history, Series)})
+        return fields | self._recent_values() if self.kind else fields
 
 
 def with_unique_ids(documents: tuple[Document, ...]) -> tuple[Document, ...]:

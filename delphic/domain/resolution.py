@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -15,9 +15,11 @@ _TRUTH = dict.fromkeys(("true", "yes", "y", "1", "1.0"), True) | dict.fromkeys((
 
 
 class Result(BaseModel):
+    """Whether an outcome happened or, on a scale, the value that came."""
+
     model_config = ConfigDict(frozen=True)
 
-    happened: bool
+    happened: bool | float | str
     known_at: EndMoment
 
 
@@ -34,31 +36,25 @@ class Resolution(BaseModel):
         """Read an outcome as users give it.
 
         That is true or false, a label, a list of the labels that happened, a word such as "void", or a mapping of
-        only the labels that have resolved to true or false.
+        only the labels that have resolved to true or false. On a scale it is a number or a date.
         """
         if isinstance(outcome, str) and outcome.strip().casefold() in VOID_WORDS - _folded(question).keys():
             return cls(void=True)
-        if isinstance(outcome, dict):
-            happened = {_label(question, label): _truth(value) for label, value in outcome.items()}
-        elif len(question.outcomes) == 1 and str(outcome).strip().casefold() in _TRUTH.keys() - _folded(question):
-            happened = {question.outcomes[0]: _truth(outcome)}
-        else:
-            winners = {_label(question, one) for one in (outcome if isinstance(outcome, list | tuple) else [outcome])}
-            happened = {label: label in winners for label in question.outcomes}
-        happened = question.space.results(happened)
+        said: Any = outcome if question.kind else _by_label(question, outcome)
+        happened = question.space.results(said)
         return cls(results={label: Result(happened=value, known_at=known_at) for label, value in happened.items()})
 
-    def known(self, as_of: datetime | None = None) -> dict[str, bool]:
+    def known(self, as_of: datetime | None = None) -> dict[str, Any]:
         """The results that were known at `as_of`; all of them without it."""
         return {label: result.happened for label, result in self.results.items() if is_known(result.known_at, as_of)}
 
-    def unknown(self, as_of: datetime) -> dict[str, bool]:
+    def unknown(self, as_of: datetime) -> dict[str, Any]:
         """The results that a forecast made at `as_of` could not have seen."""
         return {label: result.happened for label, result in self.results.items() if result.known_at > as_of}
 
     def settles(self, question: Question) -> bool:
         """Whether nothing is left to resolve."""
-        return self.void or len(self.results) == len(question.outcomes)
+        return self.void or len(self.results) == len(question.space.labels)
 
     @property
     def first_known(self) -> datetime | None:
@@ -71,6 +67,15 @@ class Case:
 
     question: Question
     resolution: Resolution | None = None
+
+
+def _by_label(question: Question, outcome: object) -> dict[str, bool]:
+    if isinstance(outcome, dict):
+        return {_label(question, label): _truth(value) for label, value in outcome.items()}
+    if len(question.outcomes) == 1 and str(outcome).strip().casefold() in _TRUTH.keys() - _folded(question):
+        return {question.outcomes[0]: _truth(outcome)}
+    winners = {_label(question, one) for one in (outcome if isinstance(outcome, list | tuple) else [outcome])}
+    return {label: label in winners for label in question.outcomes}
 
 
 def _folded(question: Question) -> dict[str, str]:

@@ -22,6 +22,10 @@ class Scored:
     accuracy: float
     pairs: list[tuple[float, bool]]
 
+    @property
+    def loss(self) -> float:
+        return self.brier
+
 
 def reliability(pairs: Sequence[tuple[float, bool]]) -> list[dict[str, float]]:
     """Ten bins of equal width, closed on the left; the empty ones are left out."""

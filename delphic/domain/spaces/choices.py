@@ -20,6 +20,7 @@ _Probability = Annotated[float, Field(ge=0, le=1, strict=True)]
 _UNSAFE_IN_A_KEY = re.compile(r'["\\\x00-\x1f]')
 # However the firm outcomes of a list add up, the others keep this much between them.
 _LEAST_LEFT = 0.01
+_IN_A_HEADLINE = 3
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ class Choices(AnswerSpace):
     def spread(self, answers: Sequence[Answer]) -> float:
         """The widest disagreement on any outcome."""
         by_outcome = ([answer[label] for answer in answers] for label in self.labels)
-        return round(max(max(values) - min(values) for values in by_outcome), 9)
+        return round(float(max(max(values) - min(values) for values in by_outcome)), 9)
 
     def completed(self, parts: Answer, *, firm: Mapping[str, object] | None = None) -> Answer:
         """A whole answer from probabilities that were found one by one, for at least the scored labels.
@@ -96,6 +97,11 @@ class Choices(AnswerSpace):
         if not results or not prices or not results.keys() <= prices.keys():
             return None
         return self.score(dict.fromkeys(self.labels, 0.0) | prices, results)
+
+    def headline(self, answer: Answer) -> str:
+        likeliest = sorted(self.scored, key=lambda label: -answer[label])[:_IN_A_HEADLINE]
+        more = ", ..." if len(self.scored) > _IN_A_HEADLINE else ""
+        return ", ".join(f"{label} {answer[label]:.1%}" for label in likeliest) + more
 
     def in_words(self, results: Mapping[str, bool]) -> str:
         return "; ".join(f"{label}: {'yes' if happened else 'no'}" for label, happened in results.items())

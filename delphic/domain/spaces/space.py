@@ -2,13 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pydantic import BaseModel
 
 from delphic.domain.scoring import Scored
 
-Answer = dict[str, float]
+if TYPE_CHECKING:
+    from delphic.domain.spaces.scale_scores import ScaleScore
+
+# Probabilities by label, or quantiles by level.
+Answer = dict[str, Any]
 
 
 class AnswerSpace(ABC):
@@ -31,9 +35,14 @@ class AnswerSpace(ABC):
     def reply(self) -> type[BaseModel]:
         """The fields in which a model gives its answer."""
 
+    @property
+    def simple_reply(self) -> type[BaseModel]:
+        """The same for a model that can only pick from a list."""
+        return self.reply
+
     @abstractmethod
     def read(self, reply: Any) -> Answer:
-        """The answer in a valid `reply`."""
+        """The answer in a valid reply of either form."""
 
     @abstractmethod
     def checked(self, given: Any, maker: str) -> Answer:
@@ -48,8 +57,16 @@ class AnswerSpace(ABC):
         """How far apart the answers are, from 0 to 1."""
 
     @abstractmethod
-    def score(self, answer: Answer, results: Mapping[str, Any]) -> Scored:
+    def score(self, answer: Answer, results: Mapping[str, Any]) -> "Scored | ScaleScore":
         """An answer against what happened."""
+
+    @abstractmethod
+    def score_price(self, prices: Answer | None, results: Mapping[str, Any]) -> Scored | None:
+        """The market's own score, if it has one."""
+
+    @abstractmethod
+    def headline(self, answer: Answer) -> str:
+        """An answer in a few words."""
 
     @abstractmethod
     def in_words(self, results: Mapping[str, Any]) -> str:

@@ -1,0 +1,71 @@
+"""The dated values of one quantity."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from statistics import fmean
+from typing import Any
+
+from delphic.domain import limits, utc
+from delphic.domain.errors import InputError
+
+_YEARS_OF_CHANGES, _CHANGES_SAMPLED = 5, 250
+
+
+@dataclass(frozen=True, repr=False)
+class Series:
+    """One value a day at most, in time order. `days` are ordinals. Questions about one series share one of these."""
+
+    days: tuple[int, ...]
+    values: tuple[float, ...]
+
+    @classmethod
+    def of(cls, pairs: Iterable[Any]) -> "Series":
+        """From `[[date, value], ...]` in any order. A value of None or NaN is a gap."""
+        found: dict[int, float] = {}
+        for pair in pairs:
+            day, value = _observation(pair)
+            if not math.isnan(value) and found.setdefault(day.toordinal(), value) != value:
+                raise InputError(f"{day} has two values, {found[day.toordinal()]:g} and {value:g}")
+            if len(found) > limits.MAX_SERIES_VALUES:
+                raise InputError(f"it has more than {limits.MAX_SERIES_VALUES:,} values")
+        days = tuple(sorted(found))
+        return cls(days, tuple(found[day] for day in days))
+
+    def pairs(self) -> list[tuple[str, float]]:
+        return [(date.fromordinal(day).isoformat(), value) for day, value in zip(self.days, self.values, strict=True)]
+
+    def known(self, as_of: datetime | None) -> "Series":
+        """The values known at `as_of`. A day's value is known from its end."""
+        count = (
+            len(self.days) if as_of is None else bisect_right(self.days, as_of.toordinal() - (as_of.time() < time.max))
+        )
+        return self if count == len(self.days) else Series(self.days[:count], self.values[:count])
+
+    def usual_change(self, span: int) -> float | None:
+        """The mean size of its changes over `span` days in its last years, if it has moved at all."""
+        if len(self.days) < 2:
+            return None
+        span = min(max(span, 1), max((self.days[-1] - self.days[0]) // 2, 1))
+        first = bisect_right(self.days, max(self.days[0] + span - 1, self.days[-1] - 365 * _YEARS_OF_CHANGES))
+        ends = range(len(self.days) - 1, first - 1, -max(1, (len(self.days) - first) // _CHANGES_SAMPLED))
+        starts = (bisect_right(self.days, self.days[end] - span) - 1 for end in ends)
+        return (
+            fmean(abs(self.values[end] - self.values[start]) for end, start in zip(ends, starts, strict=True)) or None
+        )
+
+    def __repr__(self) -> str:
+        return f"Series of {len(self.days):,} values"
+
+
+def _observation(pair: Any) -> tuple[date, float]:
+    try:
+        when, given = pair
+        value = math.nan if given is None else float(given)
+    except (TypeError, ValueError):
+        value = math.inf
+    if math.isinf(value):
+        raise InputError(f"{str(pair)[:60]} is not a date and a number")
+    return utc.start_of(when).date(), value
