@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from delphic.domain.fingerprint import fingerprint
-from delphic.domain.question import Probabilities, Question
+from delphic.domain.question import YES_NO, Probabilities, Question
+from delphic.domain.spaces import Answer, Choices, choices
 from delphic.domain.tables import Table
 
 if TYPE_CHECKING:
     import pandas
+
+    from delphic.domain.spaces.scale import Scale
 
 # The setup of a forecast for which no model was asked.
 NO_PANEL = "no model"
@@ -24,7 +27,8 @@ class Turn(TypedDict):
 
     round: int
     agent: int
-    probabilities: Probabilities
+    probabilities: NotRequired[Probabilities]
+    quantiles: NotRequired[Answer]
     rationale: str
     evidence: list[str]
     cited: list[str]
@@ -85,7 +89,9 @@ class BaseRate(TypedDict):
 
 class Ingredient(TypedDict):
     name: str
-    probabilities: Probabilities
+    probabilities: NotRequired[Probabilities]
+    quantiles: NotRequired[Answer]
+    widened: NotRequired[float]  # The factor by which its quantiles were stretched.
     weight: float
     strength: NotRequired[float]
 
@@ -111,8 +117,11 @@ class ForecastFields(TypedDict):
     key: str
     question: str
     as_of: str
-    probabilities: Probabilities
-    pooled: Probabilities | None
+    probabilities: Probabilities | None
+    quantiles: NotRequired[Answer]  # In their place, on a numeric scale.
+    scale: NotRequired[dict[str, Any]]  # The question's kind, unit, range and target_date.
+    history: NotRequired[list[Any]]  # The latest of the series' values that were known.
+    pooled: Answer | None
     rationale: str
     subcategory: str | None
     memory_version: int | None
@@ -139,13 +148,21 @@ class Forecast(dict[str, Any]):
         except KeyError:
             raise AttributeError(name) from None
 
+    @property
+    def space(self) -> "Choices | Scale":
+        """Enough of its question's answer space to word and draw the answer."""
+        if "scale" in self:
+            return Question(question=self["question"], **self["scale"]).space
+        labels = tuple(self["probabilities"])
+        return choices(labels, labels == YES_NO)
+
     def outcome_rows(self) -> list[dict[str, Any]]:
-        """A row for each outcome: its probability, and that of each ingredient."""
+        """A row for each outcome or quantile: its figure, and that of each ingredient."""
         ingredients = self["blend"]["ingredients"] if self["blend"] else []
+        columns = ("level", "value") if "quantiles" in self else ("outcome", "probability")
         return [
-            {"outcome": label, "probability": probability}
-            | {ingredient["name"]: ingredient["probabilities"].get(label) for ingredient in ingredients}
-            for label, probability in self["probabilities"].items()
+            dict(zip(columns, pair, strict=True)) | {one["name"]: answer_of(one).get(pair[0]) for one in ingredients}
+            for pair in answer_of(self).items()
         ]
 
     def to_frame(self) -> "pandas.DataFrame":
@@ -154,26 +171,45 @@ class Forecast(dict[str, Any]):
     def _repr_html_(self) -> str:
         rows = "".join(
             f"<tr><th>{escape(label)}</th><td>{probability:.1%}</td><td><meter value='{probability}'></meter></td></tr>"
-            for label, probability in self["probabilities"].items()
+            for label, probability in (self["probabilities"] or {}).items()
         )
+        rows = rows or f"<tr><td>{escape(self.space.headline(self['quantiles']))}</td></tr>"
         notes = "".join(f"<p><small>{escape(note)}</small></p>" for note in self["notes"])
         return f"<h4>{escape(self['question'])}</h4><table>{rows}</table><p>{escape(self['rationale'])}</p>{notes}"
+
+
+def answer_of(holder: Mapping[str, Any]) -> Answer:
+    """The probabilities or quantiles of a forecast, a turn or an ingredient."""
+    answer: Answer = holder.get("quantiles") or holder["probabilities"]
+    return answer
+
+
+def answer_fields(question: Question, answer: Answer) -> Any:
+    """The fields in which a forecast holds its answer."""
+    if not question.kind:
+        return {"probabilities": answer}
+    scale = question.model_dump(mode="json", include={"kind", "unit", "range", "target_date"})
+    return {
+        "probabilities": None,
+        "quantiles": question.scale.answer(question.scale.distribution(answer)),
+        "scale": scale,
+    }
 
 
 def forecast_key(run: str, arm: str, question: Question) -> str:
     return fingerprint(run, arm, question.key)
 
 
-def bare_forecast(
-    question: Question, key: str, as_of: datetime, probabilities: Probabilities, given: Mapping[str, Any]
-) -> Forecast:
-    """A whole forecast from what a user's own graph gave, which may be only probabilities."""
-    fields: dict[str, Any] = dict.fromkeys(ForecastFields.__annotations__)
+def bare_forecast(question: Question, key: str, as_of: datetime, answer: Answer, given: Mapping[str, Any]) -> Forecast:
+    """A whole forecast from what a user's own graph gave, which may be only its answer."""
+    fields: dict[str, Any] = dict.fromkeys(
+        name for name in ForecastFields.__annotations__ if name in ForecastFields.__required_keys__
+    )
     fields |= {name: [] for name in ("memory", "panel", "sources", "notes", "receipts", "models")}
     fields |= {"rationale": "", "setup": "own graph", "usage": total_usage([]) | {"cost_usd": None}}
     fields |= {name: given[name] for name in fields if name in given}
     asked = {"id": question.id, "key": key, "question": question.question, "as_of": as_of.isoformat()}
-    return Forecast(fields | asked | {"probabilities": probabilities})
+    return Forecast(fields | asked | answer_fields(question, answer))
 
 
 def total_usage(parts: Iterable[Usage]) -> Usage:

@@ -61,6 +61,8 @@ def _history(given: Any) -> Series | str | None:
         return f"{source.casefold()}:{name}"
     if given is None or isinstance(given, Series):
         return given
+    if isinstance(given, Mapping) and given.keys() == {"days", "values"}:
+        return Series.unpacked(given)
     if not isinstance(given, Iterable):
         raise ValueError("give it as [[date, value], ...]")
     return Series.of(given.items() if hasattr(given, "items") else given)
@@ -218,13 +220,18 @@ class Question(_Record):
 
     @property
     def space(self) -> "Choices | Scale":
-        return self._scale(**self._recent_values()) if self.kind else self.choices
+        return self.scale if self.kind else self.choices
 
     @property
     def choices(self) -> Choices:
         """The answer space, for code that serves only lists of outcomes."""
         assert not self.kind
         return choices(self.outcomes, self.exclusive)
+
+    @property
+    def scale(self) -> "Scale":
+        """The answer space, for code that serves only questions with a kind."""
+        return self._scale(**self._recent_values())
 
     @property
     def due(self) -> datetime | None:
@@ -254,6 +261,12 @@ class Question(_Record):
     def subject(self) -> str:
         """The same for every asking of a recurring question, whatever its id."""
         return fingerprint(self.series or self.question.casefold(), length=12)
+
+    def packed(self) -> dict[str, Any]:
+        """As JSON for a graph's input, with its history cut at `as_of`."""
+        if not isinstance(self.history, Series):
+            return self.model_dump(mode="json")
+        return self.model_dump(mode="json", exclude={"history"}) | {"history": self.history.known(self.as_of).packed()}
 
     def without_evidence(self) -> dict[str, Any]:
         """As JSON. A history's values are evidence too, and may run past `as_of`."""

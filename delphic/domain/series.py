@@ -2,9 +2,10 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
+from operator import lt
 from statistics import fmean
 from typing import Any
 
@@ -34,8 +35,20 @@ class Series:
         days = tuple(sorted(found))
         return cls(days, tuple(found[day] for day in days))
 
-    def pairs(self) -> list[tuple[str, float]]:
-        return [(date.fromordinal(day).isoformat(), value) for day, value in zip(self.days, self.values, strict=True)]
+    @classmethod
+    def unpacked(cls, packed: Mapping[str, Any]) -> "Series":
+        days, values = tuple(map(int, packed["days"])), tuple(map(float, packed["values"]))
+        sound = len(days) == len(values) and all(map(math.isfinite, values)) and all(map(lt, days, days[1:]))
+        if not sound or not 0 < min(days, default=1) <= max(days, default=1) <= date.max.toordinal():
+            raise InputError("give it as [[date, value], ...]")
+        return cls(days, values)
+
+    def packed(self) -> dict[str, list[Any]]:
+        """As JSON for a graph's state. It is read many times faster than dates."""
+        return {"days": list(self.days), "values": list(self.values)}
+
+    def pairs(self) -> list[list[Any]]:
+        return [[date.fromordinal(day).isoformat(), value] for day, value in zip(self.days, self.values, strict=True)]
 
     def known(self, as_of: datetime | None) -> "Series":
         """The values known at `as_of`. A day's value is known from its end."""
@@ -43,6 +56,9 @@ class Series:
             len(self.days) if as_of is None else bisect_right(self.days, as_of.toordinal() - (as_of.time() < time.max))
         )
         return self if count == len(self.days) else Series(self.days[:count], self.values[:count])
+
+    def latest(self, count: int) -> "Series":
+        return Series(self.days[-count:], self.values[-count:])
 
     def usual_change(self, span: int) -> float | None:
         """The mean size of its changes over `span` days in its last years, if it has moved at all."""

@@ -75,7 +75,7 @@ def build_forecast_graph(
 
 def _read(given: Mapping[str, Any]) -> dict[str, Any]:
     """A row of a question file may be passed as it is. Its answer goes no further."""
-    return read_question(given).model_dump(mode="json")
+    return read_question(given).packed()
 
 
 def _panel_or_prior(state: ForecastState, settings: Settings) -> Literal["research", "calibrate"]:

@@ -37,12 +37,14 @@ async def answer(question: Question, today: str, seat: Mapping[str, Any], step: 
     )
     pool = [document["id"] for documents in seat["private"] for document in documents]
     rationale, cited = read_citations(reply, seen, pool)
-    return Turn(
+    answered: Any = {question.space.field: question.space.read(reply)}
+    turn = Turn(
         round=seat["round"],
         agent=number,
-        probabilities=question.space.read(reply),
         rationale=rationale,
         evidence=seen,
         cited=cited,
         heard=[turn["agent"] for turn in seat["shared"] if turn["rationale"] and turn["agent"] != number],
     )
+    turn.update(answered)
+    return turn

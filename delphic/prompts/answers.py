@@ -24,13 +24,18 @@ def shown(question: Question, profile: Profile) -> dict[str, Any]:
         "question": question.question,
         "description": best_passages(question.question, question.description, profile.rules_chars),
         "closes": question.closes and spell(question.closes),
+        "target_date": question.target_date and spell(question.target_date),
+        "kind": question.kind,
         "current_value": question.current_value,
     }
 
 
 def answer_reply(question: Question, seen: Sequence[str], profile: Profile) -> type[BaseModel]:
     """One schema serves all agents, to keep their prefix, unless they must be held to the ids that they can cite."""
-    return _answer_reply(question.space.reply, tuple(seen) if profile.needs_steering else None)
+    space = question.space
+    return (
+        _answer_reply(space.simple_reply, tuple(seen)) if profile.needs_steering else _answer_reply(space.reply, None)
+    )
 
 
 @lru_cache(maxsize=1024)

@@ -75,8 +75,17 @@ def _environment(stock: dict[str, str], own: dict[str, str]) -> Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters["odds"] = lambda probabilities: ", ".join(f"{k}: {p:.3g}" for k, p in probabilities.items())
+    environment.filters |= {"odds": _odds, "percentiles": _percentiles}
     return environment
+
+
+def _odds(probabilities: Mapping[str, float]) -> str:
+    """Between semicolons, since labels often hold commas."""
+    return "; ".join(f"{label}: {probability:.3g}" for label, probability in probabilities.items())
+
+
+def _percentiles(quantiles: Mapping[str, Any]) -> str:
+    return "; ".join(f"p{100 * float(level):g}: {str(value).partition('T')[0]}" for level, value in quantiles.items())
 
 
 def _own_templates(given: "str | PathLike[str] | Mapping[str, str]") -> dict[str, str]:

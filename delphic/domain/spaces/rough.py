@@ -26,7 +26,8 @@ def rough_reply(scale: "Scale", pattern: str) -> type[BaseModel]:
     likeliest: Any = Annotated[str, Field(pattern=pattern), AfterValidator(usable)]
     if candidates := _candidates(scale):
         likeliest = Literal[candidates]
-    return create_model("answer", likeliest=(likeliest, ...), doubt=(Literal[tuple(_DOUBTS)], ...))
+    doubt: Any = Literal[tuple(_DOUBTS)]
+    return create_model("answer", likeliest=(likeliest, ...), doubt=(doubt, ...))
 
 
 def rough_numbers(scale: "Scale", reply: Any, levels: list[float]) -> list[float]:

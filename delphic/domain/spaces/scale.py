@@ -96,6 +96,11 @@ class Scale(AnswerSpace):
         """What cannot be passed."""
         return -math.inf if self.range.open_min else self.ends[0], math.inf if self.range.open_max else self.ends[1]
 
+    @property
+    def bounds(self) -> Array:
+        """The same as positions."""
+        return self.positions(self._outer(self.limits))
+
     def positions(self, numbers: Iterable[float]) -> Array:
         given = np.fromiter(numbers, float)
         if self.range.zero_point is None:
@@ -112,9 +117,7 @@ class Scale(AnswerSpace):
 
     def distribution(self, answer: Answer) -> Distribution:
         knots = self._knots(dict(sorted((float(level), self.number(value)) for level, value in answer.items())))
-        return Distribution.through(list(knots), self.positions(knots.values())).within(
-            *self.positions(self._outer(self.limits))
-        )
+        return Distribution.through(list(knots), self.positions(knots.values())).within(*self.bounds)
 
     def answer(self, distribution: Distribution) -> Answer:
         numbers = self.numbers(distribution.quantiles(LEVELS)).clip(*self.limits)
@@ -151,7 +154,7 @@ class Scale(AnswerSpace):
             f"the percentiles {names} of the answer, in rising order, each {self._what}. You give p10 a one in ten "
             "chance of being too high, so leave room for surprises"
         )
-        return {"heading": f"The answer is {self._what}", "lines": lines, "wanted": wanted, "simply_wanted": "the likeliest value, and your doubt of it"}
+        return {"heading": f"The answer is {self._what}", "lines": lines, "wanted": wanted}
 
     @property
     def search_terms(self) -> tuple[str, ...]:
@@ -196,11 +199,6 @@ class Scale(AnswerSpace):
         parts = [self.distribution(answer) for answer in answers]
         points = np.concatenate([part.quantiles(LEVELS) for part in parts])
         return round(float(np.ptp([part.cdf(points) for part in parts], axis=0).max()), 9)
-
-    def odds(self, answer: Answer) -> str:
-        shown = {f"{percent / 100:g}": f"p{percent}" for percent in PERCENTILES}
-        levels = [level for level in answer if level in shown] or list(answer)
-        return ", ".join(f"p{100 * float(level):g}: {self.spell(answer[level], unit=False)}" for level in levels)
 
     def headline(self, answer: Answer) -> str:
         low, median, high = self.numbers(self.distribution(answer).quantiles([0.1, 0.5, 0.9])).clip(*self.limits)

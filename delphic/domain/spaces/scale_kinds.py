@@ -71,7 +71,7 @@ class Steps(Scale):
         wording = super().wording
         return wording | {"lines": [*wording["lines"], f"It goes in steps of {self.step:g}."]}
 
-    def value(self, number: float) -> float:
+    def value(self, number: float) -> Any:
         return super().value(float(self.snapped(np.array(number))))
 
     def snapped(self, numbers: Array) -> Array:

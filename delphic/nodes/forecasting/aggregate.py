@@ -1,6 +1,6 @@
 """Pool the last round into one answer."""
 
-from delphic.domain.forecast import last_round
+from delphic.domain.forecast import answer_of, last_round
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of, spelled_today
 from delphic.prompts.answers import answer_reply, read_citations
 from delphic.runtime.step import Step
@@ -9,7 +9,7 @@ from delphic.runtime.step import Step
 async def aggregate(state: ForecastState, step: Step) -> Update:
     question, turns = question_of(state), last_round(state["panel"])
     if step.settings.pool != "model":
-        return {"pooled": question.space.pool([turn["probabilities"] for turn in turns], step.settings.pool)}
+        return {"pooled": question.space.pool([answer_of(turn) for turn in turns], step.settings.pool)}
 
     seen = [document["id"] for document in state["public"]]
     variables = {"today": spelled_today(state), "question": question, "documents": state["public"], "turns": turns}

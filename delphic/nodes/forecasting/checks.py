@@ -75,6 +75,7 @@ _READERS = {
     "shared": checked_panel,
     "pooled": _answer,
     "probabilities": _answer,
+    "quantiles": _answer,
     "memory": _memory,
     "documents": _documents,
     "notes": _notes,

@@ -1,6 +1,7 @@
 """Close a round: check that most agents answered, then stop or pass their answers on."""
 
 from delphic.domain.errors import ForecastError
+from delphic.domain.forecast import answer_of
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of
 from delphic.runtime.step import Step
 
@@ -18,7 +19,7 @@ async def exchange(state: ForecastState, step: Step) -> Update:
     # Agents that agree have nothing to tell each other, unless one of them has not been heard.
     tolerance = None if errors else settings.agreement
     space = question_of(state).space
-    if tolerance is not None and space.spread([turn["probabilities"] for turn in turns]) <= tolerance:
+    if tolerance is not None and space.spread([answer_of(turn) for turn in turns]) <= tolerance:
         return {"settled": True, "notes": [f"The agents agreed in round {number}, so there was no further round."]}
     shared = turns if settings.share == "rationales" else [turn | {"rationale": "", "cited": []} for turn in turns]
     return {"round": number + 1, "shared": shared, "notes": notes}

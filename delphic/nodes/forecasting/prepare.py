@@ -9,6 +9,7 @@ from delphic.domain import utc
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.forecast import NO_PANEL, forecast_key
 from delphic.domain.question import Question
+from delphic.domain.series import Series
 from delphic.evidence.gate import gate
 from delphic.models import ModelSpec
 from delphic.nodes.forecasting.state import ForecastState, Update
@@ -18,7 +19,9 @@ from delphic.runtime.step import Step
 _SHAPE = {"agents", "rounds", "public_ratio", "routing", "share", "pool", "style", "show_market"}
 _PANEL_NODES = {"route", "agent", "exchange", "aggregate"}
 _BLANK: dict[str, Any] = {
-    **dict.fromkeys(("subcategory", "memory_version", "base_rate", "research", "pooled", "probabilities", "blend")),
+    **dict.fromkeys(
+        ("subcategory", "memory_version", "base_rate", "research", "pooled", "probabilities", "quantiles", "blend")
+    ),
     **{name: [] for name in ("memory", "public", "private", "shared")},
     "rationale": "",
     "round": 1,
@@ -43,6 +46,7 @@ async def prepare(state: ForecastState, step: Step) -> Update:
         "documents": [document.model_dump(mode="json") for document in gated.kept],
         "withheld": [document.model_dump(mode="json") for document in question.evidence if document.id not in known],
         **({"forecast": None} if "forecast" in state else {}),  # That of the thread's last run.
+        "history": question.history.known(question.as_of).packed() if isinstance(question.history, Series) else None,
         "notes": Overwrite(notes),
         **{name: Overwrite([]) for name in ("panel", "failures", "receipts")},
     }

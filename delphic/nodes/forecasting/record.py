@@ -3,11 +3,14 @@
 from uuid import uuid4
 
 from delphic.domain.fingerprint import fingerprint
-from delphic.domain.forecast import Forecast, ForecastFields, Source, last_round, total_usage
+from delphic.domain.forecast import Forecast, Source, answer_fields, answer_of, last_round, total_usage
 from delphic.ledger import Entry
-from delphic.nodes.forecasting.state import ForecastState, Update, question_of, today_of
+from delphic.nodes.forecasting.state import ForecastState, Update, history_of, question_of, today_of
 from delphic.runtime.step import Step
 from delphic.runtime.version import VERSION
+
+# Enough to draw beside the forecast.
+_HISTORY_KEPT = 120
 
 
 async def record(state: ForecastState, step: Step) -> Update:
@@ -18,12 +21,12 @@ async def record(state: ForecastState, step: Step) -> Update:
 
 def assembled(state: ForecastState, step: Step) -> Forecast:
     question = question_of(state)
-    fields = ForecastFields(
+    fields = dict(
         id=question.id,
         key=_key(state, step),
         question=question.question,
         as_of=state["today"],
-        probabilities=question.space.checked(state["probabilities"], "calibrate"),
+        **answer_fields(question, question.space.checked(state.get(question.space.field), "calibrate")),
         pooled=state["pooled"] and question.space.checked(state["pooled"], "aggregate"),
         rationale=state["rationale"] or _rationale(state),
         subcategory=state["subcategory"],
@@ -41,6 +44,8 @@ def assembled(state: ForecastState, step: Step) -> Forecast:
         receipts=state["receipts"],
         usage=total_usage(state["receipts"]),
     )
+    if history := history_of(state):
+        fields["history"] = history.latest(_HISTORY_KEPT).pairs()
     return Forecast(fields)
 
 
@@ -68,13 +73,18 @@ def _rationale(state: ForecastState) -> str:
     """The words of the agent that ended nearest to the pool."""
     pooled, turns = state["pooled"], last_round(state["panel"])
     if not pooled or not turns:
+        if state["history"]:
+            return "No model was asked. This rests on the series' own history."
+        if state["question"].get("kind"):
+            return "No model was asked. With no history, all of the range is taken to be as likely."
         if state["question"]["market"]:
             return "No model was asked. This rests on the market price and on similar resolved questions."
         if state["base_rate"] and state["base_rate"]["sample_size"]:
             return "No model was asked. This is the base rate of similar resolved questions."
         return "No model was asked. With no price or similar question, this is the rate of any others on record."
     spoken = [turn for turn in turns if turn["rationale"]] or turns
-    return min(spoken, key=lambda turn: sum(abs(turn["probabilities"][k] - p) for k, p in pooled.items()))["rationale"]
+    space = question_of(state).space
+    return min(spoken, key=lambda turn: space.spread([answer_of(turn), pooled]))["rationale"]
 
 
 def _sources(state: ForecastState) -> list[Source]:

@@ -8,6 +8,8 @@ from typing_extensions import TypedDict
 
 from delphic.domain.forecast import BaseRate, Blend, ForecastFields, Recalled, Receipt, Research, Turn
 from delphic.domain.question import Document, Probabilities, Question
+from delphic.domain.series import Series
+from delphic.domain.spaces import Answer
 from delphic.domain.utc import spell
 from delphic.evidence.routing import Excerpt
 
@@ -39,6 +41,7 @@ class ForecastState(TypedDict, total=False):
     models: list[Json]
     documents: list[Json]
     withheld: list[Json]
+    history: Json | None
     subcategory: str | None
     memory: list[Recalled]
     memory_version: int | None
@@ -52,9 +55,10 @@ class ForecastState(TypedDict, total=False):
     settled: bool
     panel: Annotated[list[Turn], _seated]
     failures: Annotated[list[Json], operator.add]
-    pooled: Probabilities | None
+    pooled: Answer | None
     rationale: str
     probabilities: Probabilities | None
+    quantiles: Answer | None
     blend: Blend | None
     notes: Annotated[list[str], _each_once]
     receipts: Annotated[list[Receipt], operator.add]
@@ -71,6 +75,12 @@ def question_of(state: ForecastState) -> Question:
 
 def documents_of(state: ForecastState) -> list[Document]:
     return [Document.parse(document) for document in state["documents"]]
+
+
+def history_of(state: ForecastState) -> Series | None:
+    """Cut again, because a swapped node may have set it."""
+    packed = state.get("history")
+    return Series.unpacked(packed).known(question_of(state).as_of) if packed else None
 
 
 def today_of(state: ForecastState) -> datetime:
