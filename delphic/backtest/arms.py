@@ -6,6 +6,7 @@ from itertools import product
 from typing import Any
 
 from delphic.domain.errors import InputError
+from delphic.domain.question import Question
 from delphic.domain.settings import Settings
 from delphic.graphs.compiled import Graph
 from delphic.graphs.forecast import build_forecast_graph
@@ -23,6 +24,7 @@ class Arm:
 
     `graph` needs only `ainvoke(question, context=settings)`, giving `{"forecast": {"probabilities": {...}}}`.
     Arms with the same `seed_of` are seeds of one arm, and are reported together under that name.
+    A recording `covers` only some questions, by key. It is not asked the others.
     """
 
     name: str
@@ -30,6 +32,7 @@ class Arm:
     graph: Any = None
     revision_graph: Any = None
     seed_of: str | None = None
+    covers: frozenset[str] | None = None
 
     @property
     def parts(self) -> Parts:
@@ -43,6 +46,9 @@ class Arm:
     def learns(self) -> bool:
         """A revision graph of your own runs whatever the settings say of memory."""
         return self.memory is not None or self.revision_graph is not None
+
+    def answers(self, question: Question) -> bool:
+        return self.covers is None or question.key in self.covers
 
     def built(self, **shared: Any) -> "Arm":
         """With both its graphs. They get the builders' keywords in `shared`, except where they have their own."""

@@ -1,6 +1,7 @@
 """Paired differences between arms, and how diverse a panel is."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from itertools import combinations
 from statistics import fmean
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from delphic.backtest.rows import ScoredAttempt
+from delphic.domain.scoring import brier
 
 Floats = NDArray[np.float64]
 
@@ -16,46 +18,66 @@ _RESAMPLES = 2000
 _FEWEST_CLUSTERS = 5
 
 
-def paired(arms: Mapping[str, Sequence[ScoredAttempt]]) -> list[dict[str, Any]]:
-    """Brier of `arm` minus that of `against`, on the questions that all arms answered, with a 95% interval.
+def paired(arms: Mapping[str, Sequence[ScoredAttempt]], recordings: Collection[str] = ()) -> list[dict[str, Any]]:
+    """Brier of `arm` minus that of `against`, with a 95% interval.
+
+    Arms that were run are compared on the questions that all of them answered, and a recording with each other arm on
+    the rows that both have.
+    """
+    run = {name: rows for name, rows in arms.items() if name not in recordings}
+    found = _compared(run) if len(run) > 1 else {}
+    for pair in combinations(arms, 2):
+        if not run.keys() >= set(pair):
+            found |= _compared({name: arms[name] for name in pair})
+    return [found[pair] for pair in combinations(arms, 2) if pair in found]
+
+
+def _compared(arms: Mapping[str, Sequence[ScoredAttempt]]) -> dict[tuple[str, str], dict[str, Any]]:
+    """Each pair of these arms, on the outcomes that every seed of them all was scored on.
 
     Askings of one question move together, and so do the questions of one day. Each grouping is resampled whole, and the
     interval spans both. An arm's Brier is the mean of its seeds, which are resampled too.
     """
-    scored: dict[tuple[str, int], dict[str, ScoredAttempt]] = {}
+    seeds = {name: sorted({row.seed for row in rows if row.score}) for name, rows in arms.items()}
+    by_question: dict[str, dict[tuple[str, int], ScoredAttempt]] = defaultdict(dict)
     for name, attempts in arms.items():
         for row in attempts:
             if row.score:
-                scored.setdefault((name, row.seed), {})[row.question.key] = row
-    seeds = {name: sorted(seed for arm, seed in scored if arm == name) for name in arms}
-    if len(arms) < 2 or not all(seeds.values()):
-        return []
-    common = sorted(set.intersection(*map(set, scored.values())))
-    if not common:
-        return []
-    rows = list(map(next(iter(scored.values())).__getitem__, common))
-    briers = {
-        name: np.array([[scored[name, seed][key].score.brier for seed in seeds[name]] for key in common])  # type: ignore[union-attr]
-        for name in arms
-    }
-    groupings = [row.question.subject for row in rows], [row.as_of.date() for row in rows]
-    resampled = [means for clusters in groupings if (means := _resampled_means(briers, seeds, clusters))]
+                by_question[row.question.key][name, row.seed] = row
+    runs = [(name, seed) for name in arms for seed in seeds[name]]
+    whole = [[found[run] for run in runs] for _, found in sorted(by_question.items()) if len(found) == len(runs)]
+    common = [(rows[0], losses) for rows in whole if (losses := _shared_losses(rows))]
+    if not common or not all(seeds.values()):
+        return {}
+    columns = np.array([losses for _, losses in common])
+    briers = dict(zip(arms, _by_arm(columns, seeds), strict=True))
+    groupings = [row.question.subject for row, _ in common], [row.as_of.date() for row, _ in common]
+    resampled = [means for clusters in groupings if (means := _resampled_means(columns, seeds, clusters))]
 
-    comparisons = []
+    comparisons = {}
     for against, arm in combinations(arms, 2):
         ends = [np.quantile(means[arm] - means[against], [0.025, 0.975]) for means in resampled]
-        comparisons.append(
-            {
-                "arm": arm,
-                "against": against,
-                "n": len(common),
-                "difference": float(np.mean(briers[arm].mean(axis=1) - briers[against].mean(axis=1))),
-                "low": float(np.min(ends)) if ends else None,
-                "high": float(np.max(ends)) if ends else None,
-                "failed": {name: sum(bool(row.error) for row in arms[name]) for name in (arm, against)},
-            }
-        )
+        comparisons[against, arm] = {
+            "arm": arm,
+            "against": against,
+            "n": len(common),
+            "difference": float(np.mean(briers[arm].mean(axis=1) - briers[against].mean(axis=1))),
+            "low": float(np.min(ends)) if ends else None,
+            "high": float(np.max(ends)) if ends else None,
+            "failed": {name: sum(bool(row.error) for row in arms[name]) for name in (arm, against)},
+        }
     return comparisons
+
+
+def _shared_losses(rows: Sequence[ScoredAttempt]) -> list[float]:
+    """Each attempt's Brier on the outcomes that all of them answered. Empty if there is none."""
+    known = [row.resolution.known() for row in rows if row.resolution]
+    shared = {label: happened for label, happened in known[0].items() if all(label in one for one in known)}
+    return [brier(row.probabilities, shared) for row in rows if row.probabilities and shared]
+
+
+def _by_arm(columns: Floats, seeds: Mapping[str, list[int]]) -> list[Floats]:
+    return np.hsplit(columns, np.cumsum([len(some) for some in seeds.values()])[:-1])
 
 
 def diversity(rows: Sequence[ScoredAttempt]) -> list[dict[str, Any]]:
@@ -82,20 +104,19 @@ def diversity(rows: Sequence[ScoredAttempt]) -> list[dict[str, Any]]:
 
 
 def _resampled_means(
-    briers: Mapping[str, Floats], seeds: Mapping[str, list[int]], clusters: Sequence[Hashable]
+    columns: Floats, seeds: Mapping[str, list[int]], clusters: Sequence[Hashable]
 ) -> dict[str, Floats]:
-    """Each arm's mean in every draw, from its Briers by question and seed. Empty if the clusters are too few."""
+    """Each arm's mean in every draw, from Briers by question and seed. Empty if the clusters are too few."""
     numbers = {cluster: number for number, cluster in enumerate(dict.fromkeys(clusters))}
     if len(numbers) < _FEWEST_CLUSTERS:
         return {}
-    members, columns = np.array([numbers[cluster] for cluster in clusters]), np.hstack(list(briers.values()))
+    members = np.array([numbers[cluster] for cluster in clusters])
     sums, sizes = np.zeros((len(numbers), columns.shape[1])), np.bincount(members)
     np.add.at(sums, members, columns)
     random = np.random.default_rng(0)
     draws = (random.integers(len(numbers), size=len(numbers)) for _ in range(_RESAMPLES))
     means = np.array([sums[draw].sum(axis=0) / sizes[draw].sum() for draw in draws])
-    by_arm = np.hsplit(means, np.cumsum([len(seeds[name]) for name in briers])[:-1])
-    return {name: _over_drawn_seeds(some, seeds[name]) for name, some in zip(briers, by_arm, strict=True)}
+    return {name: _over_drawn_seeds(some, seeds[name]) for name, some in zip(seeds, _by_arm(means, seeds), strict=True)}
 
 
 def _over_drawn_seeds(means: Floats, seeds: list[int]) -> Floats:

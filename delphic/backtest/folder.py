@@ -27,14 +27,18 @@ class RunFolder:
         """A new run's folder, or the one to resume."""
         if path.is_file():
             raise InputError(f"{path} is a file, and a backtest needs a folder.")
-        for name in () if (path / LEDGER_FILE).exists() else (FORECASTS, FAILURES, SUMMARY):
+        for name in () if cls.is_at(path) else (FORECASTS, FAILURES, SUMMARY):
             if (path / name).exists():
                 raise InputError(f"{path} already has a {name} that is not from a backtest. Choose another folder.")
         return cls(path)
 
+    @staticmethod
+    def is_at(path: Path) -> bool:
+        return (path / LEDGER_FILE).exists()
+
     @classmethod
     def open(cls, path: Path) -> "RunFolder":
-        folder = cls(path) if (path / LEDGER_FILE).exists() else None
+        folder = cls(path) if cls.is_at(path) else None
         if folder is None or folder.ledger.note("backtest", "plan") is None:
             raise InputError(f"{path} is not the folder of a backtest.")
         return folder
@@ -47,7 +51,7 @@ class RunFolder:
         # The first release stored none of these.
         for arm in plan["fixed"]["arms"].values():
             arm.setdefault("learns", bool(arm["agents"]) and arm["memory"] != "none")
-        return {"versions": [], "seed_of": {}} | plan
+        return {"versions": [], "seed_of": {}, "unrecorded": {}, "rescored": None} | plan
 
     @property
     def seeds(self) -> dict[str, list[str]]:

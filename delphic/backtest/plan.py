@@ -54,6 +54,7 @@ class Plan:
     knowledge_cutoff: datetime | None = None
     problems: list[str] = field(default_factory=list)
     skipped: dict[str, int] = field(default_factory=dict)
+    rescored: Path | None = None
 
     @property
     def cases(self) -> list[Case]:
@@ -83,6 +84,12 @@ class Plan:
             "seed_of": seed_of,
             "periods": [period.start for period in self.periods],
             "questions": len(self.cases),
+            "unrecorded": {
+                arm.name: sum(not arm.answers(case.question) for case in self.cases)
+                for arm in self.arms
+                if arm.covers is not None
+            },
+            "rescored": self.rescored and str(self.rescored),
             "knowledge_cutoff": self.knowledge_cutoff,
             "problems": self.problems,
             "skipped": self.skipped,
@@ -114,6 +121,11 @@ def make_plan(
     if not periods:
         cause = "none has an as_of, the date on which to forecast it" if undated else "none passes the filters"
         raise InputError(f"There is no question to backtest: {dataset.problems[0] if dataset.problems else cause}.")
+    if not any(case.resolution and case.resolution.results for period in periods for case in period.cases):
+        raise InputError(
+            "There is nothing to score: no chosen question has an outcome, so nothing was run. Give each its result in "
+            "a column `outcome`. To forecast open questions, use `delphic forecast`."
+        )
     if memory and memory.as_of and memory.as_of > periods[0].start:
         raise InputError(
             f"The memory holds what was known on {utc.spell(memory.as_of)}, but the first question is dated "

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import accumulate
@@ -10,7 +10,7 @@ from typing import Any
 
 from delphic.domain.forecast import Forecast, Usage
 from delphic.domain.question import Probabilities, Question
-from delphic.domain.resolution import Resolution
+from delphic.domain.resolution import Resolution, Result
 from delphic.domain.scoring import Scored
 from delphic.domain.spaces import AnyOf, Pair
 from delphic.ledger import Entry
@@ -40,7 +40,7 @@ class ScoredAttempt:
     def flat(self) -> dict[str, Any]:
         """As a row of a table. The probability is that of Yes or, in a list, of the likeliest outcome."""
         given, question = self.probabilities, self.question
-        label = max(question.space.scored, key=given.__getitem__) if given else None
+        label = likeliest(question, given) if given else None
         happened = self.resolution.known() if self.resolution else {}
         return {
             "arm": self.arm,
@@ -63,8 +63,17 @@ class ScoredAttempt:
         }
 
 
+def likeliest(question: Question, probabilities: Probabilities) -> str:
+    """Yes or, in a list, the likeliest outcome."""
+    return max(filter(probabilities.__contains__, question.space.scored), key=probabilities.__getitem__)
+
+
 def row_of(entry: Entry, arm: str, seed: int, resolution: Resolution | None, starts: list[datetime]) -> ScoredAttempt:
     forecast, question = entry.forecast, entry.question
+    if forecast and resolution and len(forecast["probabilities"]) < len(question.outcomes):
+        # A recording may lack rows of a list. It is scored on the others, as are the baselines beside it.
+        answered = {label: one for label, one in resolution.results.items() if label in forecast["probabilities"]}
+        resolution = resolution.model_copy(update={"results": answered})
     results = resolution.known() if resolution else {}
     return ScoredAttempt(
         arm=arm,
@@ -86,27 +95,28 @@ def row_of(entry: Entry, arm: str, seed: int, resolution: Resolution | None, sta
     )
 
 
-def base_rate_scores(rows: Iterable[ScoredAttempt]) -> dict[str, Scored]:
-    """By question key: the score of always answering with how often this source's outcomes have happened so far."""
-    resolved = {row.question.key: (row, row.resolution) for row in rows if row.resolution and row.resolution.results}
-    events: dict[str, list[tuple[datetime, bool]]] = defaultdict(list)
-    for row, resolution in resolved.values():
-        if isinstance(row.question.space, Pair | AnyOf):
-            results = filter(None, map(resolution.results.get, row.question.space.scored))
-            events[row.question.source] += [(result.known_at, result.happened) for result in results]
-    hits = {}
-    for source, some in events.items():
-        some.sort()
-        hits[source] = list(accumulate((happened for _, happened in some), initial=0))
+def base_rate_scores(rows: Sequence[ScoredAttempt]) -> dict[str, Scored]:
+    """By row key: the score of always answering with how often this source's outcomes have happened so far."""
+    resolved = [(row, row.resolution) for row in rows if row.resolution and row.resolution.results]
+    outcomes: dict[str, dict[tuple[str, str], Result]] = defaultdict(dict)
+    for row, resolution in resolved:
+        question = row.question
+        if isinstance(question.space, Pair | AnyOf):
+            labels = resolution.results.keys() & question.space.scored
+            outcomes[question.source] |= {(question.key, label): resolution.results[label] for label in labels}
+    events = {
+        source: sorted((one.known_at, one.happened) for one in some.values()) for source, some in outcomes.items()
+    }
+    hits = {source: list(accumulate((happened for _, happened in some), initial=0)) for source, some in events.items()}
 
     scores = {}
-    for key, (row, resolution) in resolved.items():
+    for row, resolution in resolved:
         source, space = row.question.source, row.question.space
         rate = 1 / len(space.labels)
         if isinstance(space, Pair | AnyOf):
             known = bisect_right(events[source], (row.as_of, True))
             rate = (hits[source][known] + 1) / (known + 2)
-        scores[key] = space.score(space.completed(dict.fromkeys(space.scored, rate)), resolution.known())
+        scores[row.key] = space.score(space.completed(dict.fromkeys(space.scored, rate)), resolution.known())
     return scores
 
 

@@ -29,12 +29,12 @@ def summary_of(folder: RunFolder, rows: Sequence[ScoredAttempt]) -> Json:
     return {
         "format": plan["format"],
         "versions": plan["versions"],
-        "complete": len(rows) == plan["questions"] * len(plan["arms"]),
+        "complete": len(rows) + sum(plan["unrecorded"].values()) >= plan["questions"] * len(plan["arms"]),
         "questions": plan["questions"],
         "periods": [start[:10] for start in plan["periods"]],
         "knowledge_cutoff": plan["knowledge_cutoff"],
         "arms": arms,
-        "comparisons": paired(by_arm),
+        "comparisons": paired(by_arm, {name for name, some in seeds.items() if some[0] in plan["unrecorded"]}),
         "spend": total_usage(folder.ledger.spend().values()),
         "skipped": plan["skipped"],
         "problems": plan["problems"],
@@ -56,7 +56,7 @@ def _arm(
             "failed": sum(bool(row.error) for row in some),
             "market": _mean(priced, lambda row: row.market)
             | {"arm_brier": _mean(priced, lambda row: row.score)["brier"]},
-            "base_rate": _mean(scored, lambda row: base_rates[row.question.key]),
+            "base_rate": _mean(scored, lambda row: base_rates[row.key]),
         }
 
     def scores_by(name_of: Callable[[ScoredAttempt], str | None]) -> Json:
@@ -80,6 +80,7 @@ def _arm(
         | {"forecasts": sum(not row.error for row in rows)}
         | dict(total_usage([learning, *(row.usage for row in rows if row.usage)]))
         | {
+            "unrecorded": sum(folder.plan["unrecorded"].get(name, 0) for name in seeds),
             "seeds": by_seed,
             "spread": {name: _spread([one[name] for one in by_seed]) for name in _SCORES},
             "learning": learning | {"failures": [one for revision in revisions for one in revision["failures"]]},
@@ -161,6 +162,11 @@ def _notes(plan: Json, arms: Json, rows: Sequence[ScoredAttempt]) -> list[str]:
         notes.append(f"{count} question(s) resolved before the model's knowledge cut-off, and are also scored apart.")
     if count := most("resolved_before_as_of"):
         notes.append(f"{count} question(s) had resolved by their own as_of, and are also scored apart.")
+    notes += [
+        f"{name} has no recorded forecast of {arm['unrecorded']:,} question(s). Compare it by paired differences."
+        for name, arm in arms.items()
+        if arm["unrecorded"]
+    ]
     if any(row.searched for row in rows):
         notes.append("Evidence was searched for past dates, which is weaker proof than a frozen pool.")
     used = dict.fromkeys((row.arm, profile) for row in rows for profile in sorted(row.profiles))

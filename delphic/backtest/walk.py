@@ -9,6 +9,7 @@ from typing import Any
 from delphic.backtest.arms import Arm, arms_from, with_seeds
 from delphic.backtest.folder import RunFolder
 from delphic.backtest.plan import Period, Plan, Selection, make_plan, split_options
+from delphic.backtest.replay import as_recorded, recordings_in
 from delphic.backtest.results import Results
 from delphic.domain.errors import HaltError, InputError
 from delphic.domain.forecast import total_usage
@@ -36,6 +37,7 @@ def run_backtest(
     *,
     seeds: int = 1,
     memory: str | Path | Memory | type[Memory] | None = None,
+    recordings: str | Path | Sequence[str | Path] = (),
     knowledge_cutoff: object = None,
     concurrency: int = CONCURRENCY,
     budget: float | None = None,
@@ -45,21 +47,36 @@ def run_backtest(
 
     `options` choose the questions (`since`, `until`, `sample`, `period_days`) or go to every arm's graphs (`model`,
     `search`, `prompts`, `embeddings`, `signals`, `nodes`, `after`, `state`). So does `memory`, unless it is the path
-    of an exported one to start from.
+    of an exported one to start from. Forecasts that others made, in the files or folders of `recordings`, stand beside
+    the arms.
     """
     selection, shared = split_options(Selection(), options)
     exported = memory if isinstance(memory, str | Path) else None
     chosen = [arm.built(**shared, memory=None if exported else memory) for arm in arms_from(arms)]
-    plan = plan_backtest(data, with_seeds(chosen, seeds), selection, exported, knowledge_cutoff)
+    beside = [recordings] if isinstance(recordings, str | Path) else recordings
+    plan = plan_backtest(data, with_seeds(chosen, seeds), selection, exported, knowledge_cutoff, beside)
     return walk(plan, Path(out), concurrency, budget)
 
 
 def plan_backtest(
-    data: Data, arms: Sequence[Arm], selection: Selection, memory: str | Path | None, knowledge_cutoff: object
+    data: Data,
+    arms: Sequence[Arm],
+    selection: Selection,
+    memory: str | Path | None,
+    knowledge_cutoff: object,
+    recordings: Sequence[str | Path] = (),
 ) -> Plan:
-    if not isinstance(data, Dataset):
-        data = read_questions(Path(data)) if isinstance(data, str | Path) else cases_from_rows(data)
-    return make_plan(data, arms, selection, read_memory(Path(memory)) if memory else None, knowledge_cutoff)
+    dataset = dataset_of(data)
+    for path in recordings:
+        found, dataset = recordings_in(Path(path), dataset)
+        arms = [*arms, *map(as_recorded, found)]
+    return make_plan(dataset, arms, selection, read_memory(Path(memory)) if memory else None, knowledge_cutoff)
+
+
+def dataset_of(data: Data) -> Dataset:
+    if isinstance(data, Dataset):
+        return data
+    return read_questions(Path(data)) if isinstance(data, str | Path) else cases_from_rows(data)
 
 
 def walk(
@@ -105,7 +122,8 @@ class _Walker:
 
     async def cross(self, period: Period, concurrency: int) -> None:
         name = f"{self.arm.name}, {period.start:%Y-%m-%d}"
-        left = [case.question for case in period.cases if case.question.key not in self._answered]
+        asked = [case.question for case in period.cases if self.arm.answers(case.question)]
+        left = [question for question in asked if question.key not in self._answered]
         with replace(self.workspace, record_as_of=period.start).active():
             if self._learns() and period.start.isoformat() not in self._revisions:
                 self._progress(f"{name}: learning", 0)

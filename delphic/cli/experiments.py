@@ -36,6 +36,9 @@ def backtest(
     sample: _Sample = None,
     period: _Period = 7,
     memory: Annotated[Path | None, Option(metavar="FILE", help="Start from an exported memory.")] = None,
+    recording: Annotated[
+        list[Path] | None, Option(metavar="FILE|DIR", help="Others' forecasts, to stand beside the arms. Repeatable.")
+    ] = None,
     knowledge_cutoff: _Cutoff = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only estimate the calls and the cost.")] = False,
     model: options.Model = None,
@@ -52,7 +55,7 @@ def backtest(
     from delphic.cli import terminal
 
     arms = with_seeds(_arms(presets, model, sets, sweep), seeds)
-    plan = plan_backtest(data, arms, Selection(since, until, sample, period), memory, knowledge_cutoff)
+    plan = plan_backtest(data, arms, Selection(since, until, sample, period), memory, knowledge_cutoff, recording or ())
     terminal.report_unread(plan.problems, plan.skipped)
     estimates = estimate(plan)
     tell = terminal.say if dry_run and not as_json else terminal.mention
@@ -60,7 +63,7 @@ def backtest(
     for name, usage in estimates.items():
         tell(f"  {name}: {terminal.spelled_usage(usage)}")
     bare = sum(not case.question.evidence for case in plan.cases)
-    if bare and any(arm.settings.agents and arm.settings.search == "none" for arm in plan.arms):
+    if bare and any(arm.covers is None and arm.settings.agents and arm.settings.search == "none" for arm in plan.arms):
         tell(f"{bare:,} question(s) have no evidence. A backtest searches only if you pass --set search=auto.")
     if not dry_run:
         _walk(plan, out, concurrency, budget, as_json)
@@ -73,8 +76,11 @@ def backtest(
 
 @app.command()
 def rescore(
-    panels: Annotated[Path, Argument(metavar="PANELS|DIR", help="A file of recorded panels, or a backtest's folder.")],
+    panels: Annotated[Path, Argument(metavar="FILE|DIR", help="A backtest's folder, or anyone's recorded forecasts.")],
     out: _Out,
+    questions: Annotated[
+        Path | None, Option(metavar="DATA", help="The questions and outcomes that those forecasts are of.")
+    ] = None,
     presets: options.Presets = None,
     sweep: _Sweep = None,
     since: _Since = None,
@@ -86,18 +92,16 @@ def rescore(
     concurrency: options.Concurrency = CONCURRENCY,
     as_json: options.AsJson = False,
 ) -> None:
-    """Pool and calibrate stored panels again, with no model call."""
+    """Pool and calibrate recorded forecasts again, with no model call."""
     from delphic.backtest.plan import Selection
     from delphic.backtest.rescoring import plan_rescore
+    from delphic.cli import terminal
 
     arms = _arms(presets, None, sets, sweep)
-    _walk(
-        plan_rescore(panels, arms, Selection(since, until, sample, period), knowledge_cutoff),
-        out,
-        concurrency,
-        None,
-        as_json,
-    )
+    plan = plan_rescore(panels, questions, arms, Selection(since, until, sample, period), knowledge_cutoff)
+    terminal.report_unread(plan.problems, plan.skipped)
+    _walk(plan, out, concurrency, None, as_json)
+    terminal.finish(bad_input=plan.problems)
 
 
 def _arms(presets: list[str] | None, model: str | None, sets: list[str] | None, sweep: list[str] | None) -> "list[Arm]":

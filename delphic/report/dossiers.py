@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from delphic.backtest.rows import likeliest
 from delphic.domain.forecast import Forecast
 from delphic.domain.question import Document, Probabilities, Question
 from delphic.domain.resolution import Resolution
@@ -57,7 +58,7 @@ def table_row(
         "market": market and market.brier,
     }
     if probabilities:
-        label = max(question.space.scored, key=probabilities.__getitem__)
+        label = likeliest(question, probabilities)
         row |= {"label": label, "chance": probabilities[label], "price": (question.market or {}).get(label)}
     if score and isinstance(question.space, AnyOf):
         row["outcome"] = f"{sum(happened for _, happened in score.pairs)} of {len(score.pairs)} happened"
@@ -116,7 +117,9 @@ class _Batch:
             "arm": entry.arm,
             "as_of": entry.as_of.isoformat(),
             "question": question.without_evidence() | {"description": self._lines.keep(question.description)},
-            "scored": question.space.scored,
+            "scored": [
+                one for one in question.space.scored if not entry.forecast or one in entry.forecast["probabilities"]
+            ],
             "any_may_happen": isinstance(question.space, AnyOf),
             "results": results,
             "outcome": "void" if resolution.void else question.space.in_words(results) if results else None,

@@ -38,7 +38,8 @@ def verdict_of(summary: Json) -> Verdict:
         return Verdict(headline, [_baselines(name, arm)], caveats, name)
 
     # Each arm's own mean may rest on other questions, so only the paired differences can rank them.
-    leader = max(arms, key=lambda name: sum(gap["difference"] for gap in _gaps(comparisons, name)))
+    paired = [name for name in arms if _gaps(comparisons, name)]
+    leader = max(paired, key=lambda name: min(gap["difference"] for gap in _gaps(comparisons, name)))
     gaps = _gaps(comparisons, leader)
     headline, findings = _compared(quoted(leader), gaps)
     if len(gaps) > 1:
@@ -62,10 +63,12 @@ def _gaps(comparisons: list[Json], leader: str) -> list[Json]:
 
 def _compared(leader: str, gaps: list[Json]) -> tuple[str, list[str]]:
     common = f"the {counted(gaps[0]['n'], 'question')} that every arm answered"
-    if gaps[0]["low"] is None:
+    if len({gap["n"] for gap in gaps}) > 1:
+        common = "the rows that each pair of arms answered"
+    if all(gap["low"] is None for gap in gaps):
         return "Too little data to rank the arms.", [f"No interval can be drawn from {common}."]
-    beaten = [quoted(gap["arm"]) for gap in gaps if gap["low"] > 0]
-    close = [quoted(gap["arm"]) for gap in gaps if gap["low"] <= 0]
+    beaten = [quoted(gap["arm"]) for gap in gaps if (gap["low"] or 0) > 0]
+    close = [quoted(gap["arm"]) for gap in gaps if (gap["low"] or 0) <= 0]
     findings = []
     if beaten:
         findings.append(

@@ -62,7 +62,7 @@ function answerCard(shown) {
       h("span.rail", bar(chances[one]), price != null && h("i.price", { style: `left:${100 * price}%`, title: `Market ${FORMATS.chance(price)}` })),
     );
   };
-  const ordered = shown.any_may_happen ? question.outcomes : [...question.outcomes].sort((a, b) => chances[b] - chances[a]);
+  const ordered = shown.any_may_happen ? scored : [...question.outcomes].sort((a, b) => chances[b] - chances[a]);
   const rest = ordered.slice(OUTCOMES_SHOWN);
   const price = own(question.market, label);
   const notes = [...forecast.notes, shown.late && "An outcome was already known when this forecast was made."];
