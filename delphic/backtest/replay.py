@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from delphic.backtest.arms import Arm
+from delphic.backtest.recorded_files import read_recordings
 from delphic.domain.errors import InputError
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.forecast import Turn
@@ -18,7 +19,6 @@ from delphic.nodes.forecasting.record import assembled, keep
 from delphic.nodes.forecasting.state import ForecastState, Update
 from delphic.runtime.step import Step
 from delphic.sources.dataset import Dataset
-from delphic.sources.recordings import read_recordings
 
 # A recording stands for itself: its last round's mean, with nothing blended in.
 _AS_RECORDED = Settings(calibrate=False, base_rate=False, agreement=None, pool="mean")

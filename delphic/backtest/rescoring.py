@@ -9,6 +9,7 @@ from typing import Any
 from delphic.backtest.arms import Arm, arms_from
 from delphic.backtest.folder import RunFolder
 from delphic.backtest.plan import Plan, Selection, make_plan, split_options
+from delphic.backtest.recorded_files import lacks_questions, plain_turn
 from delphic.backtest.replay import Recorded, Recording, recordings_in
 from delphic.backtest.results import Results
 from delphic.backtest.walk import Data, dataset_of, walk
@@ -18,7 +19,6 @@ from delphic.domain.limits import CONCURRENCY
 from delphic.domain.resolution import Case
 from delphic.sources.dataset import Dataset
 from delphic.sources.panels import read_panels
-from delphic.sources.recordings import lacks_questions, plain_turn
 
 # With no calls to overlap, the record can move on every day.
 DAILY = Selection(period_days=1)

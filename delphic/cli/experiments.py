@@ -116,14 +116,14 @@ def _arms(presets: list[str] | None, model: str | None, sets: list[str] | None, 
 
 def _walk(plan: "Plan", out: Path, concurrency: int, budget: float | None, as_json: bool) -> None:
     from delphic.backtest.walk import walk
-    from delphic.cli import terminal, views
+    from delphic.cli import results_view, terminal
 
     with terminal.progress(len(plan.cases) * len(plan.arms)) as advance:
         results = walk(plan, out, concurrency, budget, advance)
     if as_json:
         terminal.emit(results.summary)
     else:
-        views.show_results(results)
+        results_view.show_results(results)
     failures = [f"{row.arm}, {row.question.id}: {row.error}" for row in results.rows if row.error]
     terminal.report_unread(failures, {})
     for name, arm in results.summary["arms"].items():
