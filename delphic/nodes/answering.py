@@ -35,8 +35,9 @@ async def answer(question: Question, today: str, seat: Mapping[str, Any], step: 
         sample=(question.key, seat["round"], number),
         label=f"agent {number}, round {seat['round']}",
     )
-    pool = [document["id"] for documents in seat["private"] for document in documents]
-    rationale, cited = read_citations(reply, seen, pool)
+    every_private = [document["id"] for documents in seat["private"] for document in documents]
+    relayed = [one for turn in seat["shared"] for one in turn["cited"]]
+    rationale, cited = read_citations(reply, seen + relayed, every_private)
     answered: Any = {question.space.field: question.space.read(reply)}
     turn = Turn(
         round=seat["round"],

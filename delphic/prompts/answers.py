@@ -50,10 +50,10 @@ def _reasons(citable: tuple[str, ...] | None) -> type[BaseModel]:
     return create_model("reasons", __config__={"defer_build": True}, rationale=text(RATIONALE_CHARS), cited=cited)
 
 
-def read_citations(reply: Any, seen: Sequence[str], pool: Sequence[str]) -> tuple[str, list[str]]:
-    """The rationale and its citations, without any citation of a document that the writer never saw."""
+def read_citations(reply: Any, seen: Sequence[str], others: Sequence[str]) -> tuple[str, list[str]]:
+    """The rationale and its citations, without any citation of a document that the writer never saw or heard of."""
     cited = [one if one in seen else one.strip("[] ") for one in reply.cited]
-    unseen = {*cited, *pool} - set(seen)
+    unseen = {*cited, *others} - set(seen)
 
     def checked(brackets: re.Match[str]) -> str:
         named = [brackets[1]] if brackets[1] in seen else [name.strip() for name in re.split("[,;]", brackets[1])]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from datetime import date
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ _FOLDER = Path(__file__).parent / "templates"
 _DIVIDER = re.compile(r"^=====[ \t]*\r?$", re.MULTILINE)
 # Stands for the divider while a template is filled, so that no variable can hold one.
 _MARK = uuid4().hex
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
 def _read(folder: Path, pattern: str = "*.jinja") -> dict[str, str]:
@@ -75,13 +77,18 @@ def _environment(stock: dict[str, str], own: dict[str, str]) -> Environment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters |= {"odds": _odds, "percentiles": _percentiles}
+    environment.filters |= {"odds": _odds, "percentiles": _percentiles, "with_weekday": _with_weekday}
     return environment
 
 
 def _odds(probabilities: Mapping[str, float]) -> str:
     """Between semicolons, since labels often hold commas."""
     return "; ".join(f"{label}: {probability:.3g}" for label, probability in probabilities.items())
+
+
+def _with_weekday(moment: str) -> str:
+    """Models are poor at working it out, and markets, matches and releases go by it."""
+    return f"{moment} ({_WEEKDAYS[date.fromisoformat(moment[:10]).weekday()]})"
 
 
 def _percentiles(quantiles: Mapping[str, Any]) -> str:

@@ -122,7 +122,7 @@ def test_late_documents_the_answer_and_the_price_reach_no_prompt(provider):
     )
     result = forecast(question, public_ratio=1)
     for call in provider.seen:
-        assert "early" in call.prompt and "undated\n" in call.prompt and "Today is 2026-03-02" in call.prompt
+        assert "early" in call.prompt and "undated\n" in call.prompt and "Today is 2026-03-02 (Monday)" in call.prompt
         assert "LATE" not in call.prompt and "0.679" not in call.prompt and "2031" not in call.prompt
     assert "Left out 2" in result["notes"][0]
     forecast(question, show_market=True)
@@ -154,6 +154,15 @@ def test_a_citation_of_an_unseen_document_is_dropped(provider):
     first = forecast(ferry())["panel"][0]
     assert first["cited"] == ["doc0", "doc6"]
     assert first["rationale"] == "A [doc0], B [doc6], C [sic]."
+
+
+def test_a_peers_private_document_may_be_cited_once_it_was_heard_of(provider):
+    def reply(seen):
+        return says(0.4, "Both [doc7] and [doc10].") if seen.is_revising else says(0.4, f"See [{seen.documents[-2]}].")
+
+    provider.script = reply
+    revised = forecast(ferry())["panel"][3]
+    assert (revised["agent"], revised["rationale"], revised["cited"]) == (1, "Both [doc7] and.", ["doc7"])
 
 
 def test_evidence_cannot_close_its_delimiter_or_run_as_a_template(provider):

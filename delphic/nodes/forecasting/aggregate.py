@@ -15,4 +15,7 @@ async def aggregate(state: ForecastState, step: Step) -> Update:
     variables = {"today": spelled_today(state), "question": question, "documents": state["public"], "turns": turns}
     wanted = answer_reply(question, seen, step.model.profile)
     reply = await step.ask("merge", wanted, variables, sample=question.key, label="merge")
-    return {"pooled": question.space.read(reply), "rationale": read_citations(reply, seen, [])[0]}
+    return {
+        "pooled": question.space.read(reply),
+        "rationale": read_citations(reply, seen + [one for turn in turns for one in turn["cited"]], [])[0],
+    }
