@@ -32,7 +32,23 @@ def forecast(
     description: Annotated[str | None, Option(metavar="TEXT", help="The rules and background.")] = None,
     closes: Annotated[str | None, Option(metavar="WHEN", help="When the question closes.")] = None,
     question_id: Annotated[str | None, Option("--id", metavar="ID", help="A name to resolve it by.")] = None,
+    kind: Annotated[
+        str | None, Option(metavar="numeric|date|discrete", help="Ask for a number or a date, as quantiles.")
+    ] = None,
+    unit: Annotated[str | None, Option(metavar="TEXT", help="The unit of a numeric answer.")] = None,
+    least: Annotated[str | None, Option("--min", metavar="VALUE", help="The least that it can be.")] = None,
+    most: Annotated[str | None, Option("--max", metavar="VALUE", help="The most that it can be.")] = None,
+    history: Annotated[
+        str | None,
+        Option(metavar="FILE|SERIES", help="A CSV of dates and values, fred:ID, yahoo:TICKER or dbnomics:PATH."),
+    ] = None,
+    target_date: Annotated[str | None, Option(metavar="DAY", help="The day whose value is asked about.")] = None,
+    above: Annotated[
+        str | None, Option(metavar="VALUE|DAY", help="Yes if the series passes this number, or its value on this day.")
+    ] = None,
     as_of: options.AsOf = None,
+    lead_days: options.LeadDays = None,
+    columns: options.Columns = None,
     fresh: Annotated[bool, Option("--fresh", help="Forecast a file again, and do not resume it.")] = False,
     model: options.Model = None,
     preset: options.Preset = "default",
@@ -54,8 +70,14 @@ def forecast(
         "description": description,
         "closes": closes,
         "as_of": as_of,
+        "kind": kind,
+        "unit": unit,
+        "range": {end: value for end, value in (("min", least), ("max", most)) if value is not None} or None,
+        "history": history,
+        "target_date": target_date,
+        "above": above,
     }
-    dataset = read_target(target, fields, evidence or [])
+    dataset = read_target(target, fields, evidence or [], options.columns(columns), lead_days)
     terminal.report_unread(dataset.problems, dataset.skipped)
     questions = [case.question for case in dataset.cases]
     failures = 0

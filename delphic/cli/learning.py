@@ -24,6 +24,7 @@ def resolve(
         list[str] | None, Argument(metavar="OUTCOME", help="yes, no, void, or each label that happened.")
     ] = None,
     on: Annotated[str | None, Option(metavar="WHEN", help="When it became known. By default, now.")] = None,
+    columns: options.Columns = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Record or correct outcomes."""
@@ -43,7 +44,7 @@ def resolve(
     elif on:
         raise InputError("--on dates one outcome. In a file, give each row its resolved_on.")
     else:
-        recorded = resolving.resolve_file(Path(target))
+        recorded = resolving.resolve_file(Path(target), options.columns(columns))
     terminal.report_unread(recorded.problems, {})
     if as_json:
         terminal.emit(asdict(recorded))

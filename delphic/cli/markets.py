@@ -119,6 +119,8 @@ def submit(
 def collect(
     questions: Annotated[Path, Argument(help="A file of questions.")],
     out: options.OutFile,
+    lead_days: options.LeadDays = None,
+    columns: options.Columns = None,
     model: options.Model = None,
     preset: options.Preset = "default",
     sets: options.Sets = None,
@@ -141,7 +143,11 @@ def collect(
     if out.resolve() == questions.resolve():
         raise InputError("--out must not be the file of questions: one whose search failed would be lost.")
     check_ready(settings, Parts(), budget)
-    dataset = read_questions(questions)
+    dataset = read_questions(questions, columns=options.columns(columns), lead_days=lead_days)
+    if dataset.possible_as_of:
+        raise InputError(
+            f"Some resolved questions have no as_of, so a search would find their outcome. {dataset.dating_advice}"
+        )
     terminal.report_unread(dataset.problems, dataset.skipped)
     with options.workspace_from(budget=budget).active(), terminal.progress(len(dataset.cases)) as advance:
         rows, errors = collect_evidence(dataset.cases, settings, concurrency, lambda: advance("Searching", 1))

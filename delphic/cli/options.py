@@ -26,6 +26,13 @@ AsJson = Annotated[bool, Option("--json", help="JSON Lines on standard output, a
 AsOf = Annotated[
     str | None, Option(metavar="WHEN", help="Use only what was known by then. A day means its start, UTC.")
 ]
+Columns = Annotated[
+    list[str] | None,
+    Option("--column", metavar="OURS=THEIRS", help="The file's name for a field, or ignore=NAME. Repeatable."),
+]
+LeadDays = Annotated[
+    int | None, Option(min=0, metavar="N", help="Forecast each question of the file N days before its result.")
+]
 Run = Annotated[Path | None, Option(metavar="DIR", help="Work on a backtest's memory, not the live one.")]
 ArmName = Annotated[str | None, Option("--arm", metavar="NAME", help="Which arm of --run, if it has several.")]
 OutFile = Annotated[Path, Option("--out", metavar="FILE", help="The file to write.")]
@@ -39,6 +46,12 @@ def pairs(given: list[str] | None, option: str) -> dict[str, str]:
             raise InputError(f"{option} takes KEY=VALUE, not {pair!r}.")
         found[key.strip().replace("-", "_")] = value.strip()
     return found
+
+
+def columns(given: list[str] | None) -> dict[str, list[str]]:
+    from delphic.sources.layout import columns_from
+
+    return columns_from(given)
 
 
 def changes(model: str | None, sets: list[str] | None) -> dict[str, Any]:

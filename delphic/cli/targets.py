@@ -11,6 +11,7 @@ from delphic.domain.question import Question
 from delphic.domain.resolution import Case
 from delphic.domain.utc import now, start_of
 from delphic.sources.dataset import Dataset
+from delphic.sources.layout import Columns
 
 _FILE_NAME = re.compile(r"[^?\n]*\.(jsonl?|ndjson|[ct]sv|parquet|txt|xlsx?)|[.~]*/\S*", re.IGNORECASE)
 _URL = re.compile(r"https?://\S+", re.IGNORECASE)
@@ -20,7 +21,13 @@ def is_file(target: str) -> bool:
     return os.path.exists(target)  # noqa: PTH110 - `Path.exists` raises on a long question
 
 
-def read_target(target: str, fields: dict[str, Any], evidence: list[Path]) -> Dataset:
+def read_target(
+    target: str,
+    fields: dict[str, Any],
+    evidence: list[Path],
+    columns: Columns | None = None,
+    lead_days: int | None = None,
+) -> Dataset:
     """`fields` are what the options said of the question. They override a file's or a market's."""
     given = {name: value for name, value in fields.items() if value is not None}
     documents = []
@@ -30,8 +37,13 @@ def read_target(target: str, fields: dict[str, Any], evidence: list[Path]) -> Da
         documents = load_evidence(evidence)
     if is_file(target):
         from delphic.sources.files import read_questions
+        from delphic.sources.questions import lost_date_error
 
-        dataset = read_questions(Path(target))
+        dataset = read_questions(Path(target), columns=columns, lead_days=lead_days, as_of=given.pop("as_of", None))
+        for column in dataset.possible_as_of:
+            raise lost_date_error(column, " Or date every row with --as-of or --lead-days.")
+    elif (columns or lead_days is not None) and not _FILE_NAME.fullmatch(target):
+        raise InputError("--column and --lead-days are for a file of questions.")
     elif _URL.fullmatch(target.strip()):
         from delphic.sources.markets import read_market
 
@@ -56,7 +68,9 @@ def _amended(question: Question, given: dict[str, Any], documents: list[Any]) ->
 
     fields = dict(question) | {"evidence": [*question.evidence, *documents]}
     # A market's figures are today's, and a dated row's are of its date. Undated ones are the user's word.
-    quoted = question.as_of or (now() if venue_of(question) else None)
+    quoted = question.market_at or question.as_of or (now() if venue_of(question) else None)
     if "as_of" in given and quoted and start_of(given["as_of"]) < quoted:
-        fields |= {"market": None, "current_value": None}
+        fields |= dict.fromkeys(("market", "market_at", "market_spread", "current_value"))
+    if "market" in given:
+        fields |= dict.fromkeys(("market_at", "market_spread"))
     return Question.parse(fields | given)

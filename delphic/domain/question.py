@@ -23,7 +23,7 @@ from delphic.domain.fingerprint import fingerprint
 from delphic.domain.series import Series
 from delphic.domain.spaces import Choices, Pair, choices
 from delphic.domain.spaces.range import Range
-from delphic.domain.utc import EndMoment, StartMoment, now, start_of
+from delphic.domain.utc import EndMoment, KnownMoment, StartMoment, now, start_of
 
 if TYPE_CHECKING:
     from delphic.domain.spaces.scale import Scale
@@ -104,7 +104,7 @@ class Document(_Record):
     title: str = ""
     text: str = ""
     url: str = ""
-    published: EndMoment | None = Field(None, description="A bare day counts from its end, in UTC.")
+    published: KnownMoment | None = Field(None, description="A bare day, or its midnight, counts from its end, in UTC.")
 
     @model_validator(mode="before")
     @classmethod
@@ -130,6 +130,10 @@ class Question(_Record):
     closes: EndMoment | None = None
     market: dict[str, Annotated[float, BeforeValidator(parse_probability)]] | None = Field(
         None, description="Prices by outcome, or one number for the first of two outcomes."
+    )
+    market_at: StartMoment | None = _optional("When the prices were quoted, if not at as_of.")
+    market_spread: dict[str, Annotated[float, Field(ge=0, le=1)]] | None = _optional(
+        "The ask less the bid, by outcome."
     )
     evidence: tuple[Document, ...] = Field((), max_length=limits.MAX_DOCUMENTS)
     url: str = Field("", description="The page of the market or data series.")
@@ -216,6 +220,8 @@ class Question(_Record):
             raise ValueError(f"market: {min(unknown)!r} is not one of the outcomes")
         if isinstance(self.space, Pair) and len(prices) == 1:
             prices = self.space.completed(prices)
+        if unknown := (self.market_spread or {}).keys() - set(self.outcomes):
+            raise ValueError(f"market_spread: {min(unknown)!r} is not one of the outcomes")
         self.__dict__["market"] = prices or None
 
     @property

@@ -5,7 +5,7 @@ known. So a forecast made "on 1 March" never sees what was published "on 1 March
 """
 
 import re
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated
 
 from pydantic import BeforeValidator
@@ -30,6 +30,14 @@ def end_of(value: object) -> datetime:
     return _moment(value, time.max)
 
 
+def known_from(value: object) -> datetime:
+    """When a document or outcome was known. Exports pad a bare day with midnight, in UTC or in their own zone."""
+    moment = end_of(value)
+    if moment.time() == time.min or re.search(r"[T ](0?0:00(:00(\.0+)?)?(?![:.\d])|12:00(:00)? ?AM)", str(value)):
+        return moment + timedelta(days=1, microseconds=-1)
+    return moment
+
+
 def is_known(known_at: datetime, as_of: datetime | None) -> bool:
     """The one time gate. A live run has no `as_of`, and may use all that is at hand."""
     return as_of is None or known_at <= as_of
@@ -42,6 +50,7 @@ def spell(moment: datetime, *, clock: bool = True) -> str:
 
 StartMoment = Annotated[datetime, BeforeValidator(start_of)]
 EndMoment = Annotated[datetime, BeforeValidator(end_of)]
+KnownMoment = Annotated[datetime, BeforeValidator(known_from)]
 
 
 def _moment(value: object, time_of_day: time) -> datetime:

@@ -12,7 +12,7 @@ from delphic.domain.errors import InputError
 from delphic.domain.question import Document, with_unique_ids
 from delphic.evidence.html import read_html
 from delphic.evidence.loaders import load_pdf, load_word
-from delphic.sources.native import DOCUMENT, read_document
+from delphic.sources.documents import DOCUMENT, document_fields, latest_date, read_document
 from delphic.sources.rows import decode, read_bytes, read_rows
 
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?\n)\1[ \t]*$", re.DOTALL | re.MULTILINE)
@@ -79,7 +79,7 @@ def _load_text(path: Path) -> dict[str, Any]:
     if (header := _FRONT_MATTER.match(text)) and (fields := _front_matter(header[1], header[2])):
         text = text[header.end() :]
     heading = re.match(r"\s*# +(.+)", text)
-    return {"title": heading and heading[1], **fields, "text": text}
+    return fields | {"title": fields.get("title") or (heading and heading[1]), "text": text}
 
 
 def _front_matter(fence: str, source: str) -> dict[str, Any]:
@@ -94,9 +94,10 @@ def _front_matter(fence: str, source: str) -> dict[str, Any]:
         given = tomllib.loads(source) if fence == "+++" else yaml.load(source, yaml.BaseLoader)
         if not isinstance(given, dict):
             return {}
-        # Lists are not spelled out, since YAML's aliases can make them vast. `published: true` marks no date.
-        plain = {name: "[...]" if isinstance(value, list | dict) else str(value) for name, value in given.items()}
-        return DOCUMENT.read({name: value for name, value in plain.items() if value.lower() not in ("true", "false")})
+        # Lists are not spelled out, since YAML's aliases can make them vast. They are still searched for dates.
+        nested = {name: value for name, value in given.items() if isinstance(value, list | dict)}
+        fields = document_fields({name: value for name, value in given.items() if name not in nested})
+        return fields | {"published": latest_date(nested, list(filter(None, [fields["published"]])))}
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise InputError(f"the front matter cannot be read: {' '.join(str(error).split())[:200]}") from None
 

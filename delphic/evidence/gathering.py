@@ -1,6 +1,7 @@
 """From queries to documents: search in parallel, enforce the time gate, merge and read."""
 
 import asyncio
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
@@ -47,7 +48,7 @@ class Searcher:
         queries = list(dict.fromkeys(" ".join(query.split())[:_QUERY_CHARS] for query in queries))
         replies = await asyncio.gather(*map(self._hits, queries))
         returned = dict.fromkeys(hit for reply in replies if isinstance(reply, list) for hit in reply)
-        gated = gate(returned, self.as_of, trust_undated=False)
+        gated = gate(_dated_alike(returned), self.as_of, trust_undated=False)
 
         by_address = {_address(document): document for document in earlier.documents}
         known = len(by_address)
@@ -109,6 +110,15 @@ def _slots(loop: asyncio.AbstractEventLoop, kind: str) -> asyncio.Semaphore:
 
 def _address(document: Document) -> str:
     return urldefrag(document.url).url.rstrip("/").partition("://")[2].removeprefix("www.") or document.text
+
+
+def _dated_alike(hits: Collection[Document]) -> list[Document]:
+    """If one query finds that a page was updated, its snippet for another query may also be of the update."""
+    latest: dict[str, datetime] = {}
+    for hit in hits:
+        if hit.published:
+            latest[_address(hit)] = max(hit.published, latest.get(_address(hit), hit.published))
+    return [hit.model_copy(update={"published": latest[_address(hit)]}) if hit.published else hit for hit in hits]
 
 
 def _settled(document: Document) -> Document:

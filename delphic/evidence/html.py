@@ -2,23 +2,23 @@
 
 import re
 import warnings
-from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from delphic.domain import limits
 from delphic.domain.errors import InputError
 from delphic.domain.question import Document
-from delphic.domain.utc import end_of
+from delphic.sources.dates import dates_in
 
-_DATE_NAMES = re.compile(
-    r"(article:|og:|og:article:)published_time|datepublished|(article[._]?)?pub(lish(ed)?|lication)?[-_]?(date|time|at)"
-    r"|(dc|dcterms|sailthru)\.(date(\.issued)?|issued)|parsely-pub-date|citation_(publication_|online_)?date|date"
+_LINKED_DATE = r'"(?:date(?:Published|Modified|Created)|uploadDate)"\s*:\s*"([^"]+)"'
+_TIMES = (
+    "//time[@pubdate or ancestor::article or ancestor::main or contains(@class, 'updated') "
+    "or contains(@class, 'modified') or contains(@class, 'published')]/@datetime"
 )
 
 
 def read_html(html: str | bytes, url: str = "") -> Document:
-    """The page's main text, title and declared publication date. The text is empty if the page has none."""
+    """The page's main text, title and latest declared date. The text is empty if the page has none."""
     # Importing trafilatura sets off this warning, about proxies that pages never go through.
     warnings.filterwarnings("ignore", "SOCKS support in urllib3")
     import trafilatura
@@ -36,17 +36,16 @@ def read_html(html: str | bytes, url: str = "") -> Document:
 
 
 def _declared_date(tree: Any) -> datetime | None:
-    # trafilatura's own date drops the time zone and falls back to any date in the text, so a late page could pass
-    # as an early one. For the same reason the latest of several declared dates wins.
+    # trafilatura's own date drops the time zone, prefers the first publication and falls back to any date in the text,
+    # so a late page could pass as an early one.
     declared = [
-        element.get("content") or element.get("datetime")
-        for element in tree.iter("meta", "time")
-        if any(_DATE_NAMES.fullmatch(element.get(name, "").lower()) for name in ("property", "name", "itemprop"))
+        {element.get(kind): element.get("content") or element.get("datetime")}
+        for element in tree.xpath("//meta | //*[@itemprop]")
+        for kind in ("property", "name", "itemprop", "http-equiv")
+        if element.get(kind)
     ]
     for script in tree.xpath("//script[@type='application/ld+json']/text()"):
-        declared += re.findall(r'"datePublished"\s*:\s*"([^"]+)"', script)[:1]
-    moments = []
-    for text in declared or tree.xpath("//time[@pubdate]/@datetime | //article//time/@datetime")[:1]:
-        with suppress(InputError):
-            moments.append(end_of(text))
-    return max(moments, default=None)
+        declared += [{"date": text} for text in re.findall(_LINKED_DATE, script)]
+    declared += [{"date": text} for text in tree.xpath(_TIMES)]
+    dates = dates_in({"": declared})
+    return max((one.moment for one in dates if one.moment and not one.looks_ahead), default=None)

@@ -1,15 +1,20 @@
 """PDF and Word files, through langchain-community's loaders."""
 
 import logging
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 from zipfile import ZipFile
 
 from delphic.domain import limits
 from delphic.domain.errors import InputError
+from delphic.sources.documents import latest_date
+
+_WORD_PROPERTIES = "docProps/core.xml"
 
 
 def load_pdf(path: Path) -> dict[str, Any]:
@@ -23,7 +28,11 @@ def load_pdf(path: Path) -> dict[str, Any]:
         if first and first.metadata["total_pages"] > limits.MAX_PDF_PAGES:
             raise ValueError(f"it has more than {limits.MAX_PDF_PAGES:,} pages")
         [whole] = PyPDFLoader(path.absolute(), mode="single", pages_delimiter="\n\n").load()
-    return {"title": whole.metadata.get("title"), "text": whole.page_content.encode(errors="replace").decode()}
+        # The loader leaves a stamp such as D:20260301 as it is, unless it has both seconds and a zone.
+        stamps = [str(whole.metadata.get(name, "")) for name in ("creationdate", "moddate")]
+        published = _latest(re.sub(r"^(?:D:)?(\d{4})(\d\d)(\d\d).*", r"\1-\2-\3", stamp) for stamp in stamps)
+    text = whole.page_content.encode(errors="replace").decode()
+    return {"title": whole.metadata.get("title"), "text": text, "published": published}
 
 
 def load_word(path: Path) -> dict[str, Any]:
@@ -34,7 +43,17 @@ def load_word(path: Path) -> dict[str, Any]:
         if size > limits.MAX_EVIDENCE_FILE_BYTES:
             raise ValueError(f"it unpacks to more than {limits.MAX_EVIDENCE_FILE_BYTES // 2**20} MB")
         [whole] = Docx2txtLoader(path.absolute()).load()
-    return {"text": whole.page_content}
+        about = (
+            archive.read(_WORD_PROPERTIES).decode(errors="replace") if _WORD_PROPERTIES in archive.namelist() else ""
+        )
+    return {
+        "text": whole.page_content,
+        "published": _latest(re.findall(r":(?:created|modified)\b[^<>]*>([^<]+)</", about)),
+    }
+
+
+def _latest(stamps: Iterable[str]) -> datetime | None:
+    return latest_date({"date": list(stamps)}, [])
 
 
 @contextmanager

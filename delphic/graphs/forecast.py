@@ -28,7 +28,7 @@ from delphic.nodes.forecasting.research import research
 from delphic.nodes.forecasting.route import route
 from delphic.nodes.forecasting.state import ForecastInput, ForecastOutput, ForecastState
 from delphic.runtime.step import Step
-from delphic.sources.native import read_question
+from delphic.sources.questions import read_question
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel

@@ -41,7 +41,7 @@ from delphic.nodes.revising.state import (
 from delphic.nodes.revising.validate import validate
 from delphic.runtime.memories import learns_by_contrast
 from delphic.runtime.step import Step
-from delphic.sources.fields import Fields
+from delphic.sources.questions import read_as_of
 
 if TYPE_CHECKING:
     from langchain_core.language_models import BaseChatModel
@@ -49,7 +49,7 @@ if TYPE_CHECKING:
 
 # Each holds its evidence and prompts in memory.
 _BRANCHES_AT_ONCE = 64
-_FORM = Form(RevisionRequest, "request", Fields({"as_of": "as_of_date"}, dates={"as_of": "^date$|asof|cutoff"}).read)
+_FORM = Form(RevisionRequest, "request", read_as_of)
 revision_nodes: dict[str, Body] = {
     node.__name__: node
     for node in (

@@ -10,6 +10,7 @@ from delphic.domain.question import Question
 from delphic.domain.resolution import Case, Resolution
 from delphic.ledger import Ledger
 from delphic.runtime.workspace import Workspace
+from delphic.sources.layout import Columns
 from delphic.sources.outcomes import OutcomeRow, read_outcomes
 
 
@@ -23,13 +24,13 @@ class Recorded:
 def resolve(question_id: str, outcome: object, on: object = None) -> bool:
     """Record or correct one outcome, known from `on` or else from now. False if it was already recorded."""
     ledger = Workspace.current().ledger
-    row = OutcomeRow(row=1, id=question_id, outcome=outcome, resolved_on=utc.end_of(on) if on else None)
+    row = OutcomeRow(row=1, id=question_id, outcome=outcome, resolved_on=utc.known_from(on) if on else None)
     return bool(ledger.resolve([_Matcher(ledger, [row]).case(row)]))
 
 
-def resolve_file(path: Path) -> Recorded:
+def resolve_file(path: Path, columns: Columns | None = None) -> Recorded:
     """A file of outcomes, or of resolved questions, which need never have been forecast."""
-    ledger, outcomes = Workspace.current().ledger, read_outcomes(path)
+    ledger, outcomes = Workspace.current().ledger, read_outcomes(path, columns)
     matcher, cases, problems = _Matcher(ledger, outcomes.rows), list(outcomes.cases), list(outcomes.problems)
     for row in outcomes.rows:
         try:

@@ -4,13 +4,18 @@ import ast
 import json
 import re
 import warnings
+from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from delphic.domain import limits
 from delphic.domain.errors import InputError
+from delphic.domain.utc import known_from
+from delphic.sources.dates import from_epoch, latest_reading
 
 TOO_DEEP = "lists or objects are nested too deeply"
 _BLANKS = frozenset({"", "n/a", "na", "#n/a", "nan", "nat", "<na>", "null", "none", "-", "–", "—"})
+_MIDNIGHT = re.compile(r"[T ](0?0:00(:00(\.0+)?)?|12:00(:00)? ?AM)$")
 _NUMBER = re.compile(r"[-+]?(\d+|[1-9]\d{0,2}(?P<group>[ ,.'])\d{3}((?P=group)\d{3})*)((?!(?P=group))[.,]\d+)?")
 
 
@@ -61,6 +66,23 @@ def number(cell: Any, field: str) -> Any:
         whole, fraction = text.replace(",", ""), text.replace(",", ".")
         raise InputError(f"{field}: {text!r} could be {whole} or {fraction}. Write the one you mean that way.")
     return text.replace(found["group"] or " ", "").replace(",", ".")
+
+
+def read_date(cell: object, column: str, *, vague: bool = False) -> datetime:
+    """When something became known. With `vague`, a month or a year will do, and counts from its end."""
+    try:
+        return known_from(from_epoch(cell))
+    except InputError as error:
+        if vague and re.fullmatch(r"\d{4}(-\d\d)?|[A-Za-z]{3,9}\.?,? \d{4}", str(cell)):
+            with suppress(InputError):
+                return latest_reading(cell)
+        raise InputError(f"{column[:60]}: {error}") from None
+
+
+def day_if_midnight(value: Any) -> Any:
+    """Spreadsheets and data frames write a day as its midnight, with no zone."""
+    is_naive = getattr(value, "tzinfo", True) is None
+    return _MIDNIGHT.sub("", str(value).strip()) if isinstance(value, str) or is_naive else value
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """What reading a file of questions gives."""
 
+import logging
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -7,6 +8,7 @@ from typing import Any, Self
 
 from delphic.domain.errors import InputError
 from delphic.domain.resolution import Case, Resolution, Result
+from delphic.sources.layout import option
 from delphic.sources.rows import Row
 
 Skipped = str
@@ -15,12 +17,19 @@ Skipped = str
 
 @dataclass
 class Dataset:
-    """The good rows as cases, each bad row as a problem, and a count of the rows left out, by reason."""
+    """The good rows as cases, each bad row as a problem, and a count of the rows left out, by reason.
+
+    `notes` say what was not used or had to be assumed. `assumed_dates` has, for each id whose outcome has no date,
+    what stands in for one: "closes" or "now". `possible_as_of` names columns that may date rows which have no `as_of`.
+    """
 
     format: str
     cases: list[Case] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     skipped: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list, compare=False)
+    assumed_dates: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
+    possible_as_of: list[str] = field(default_factory=list, compare=False, repr=False)
     _first: dict[str, tuple[str, Case]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def add(self, rows: Iterable[Row], convert: Callable[[Mapping[str, Any]], Case | Skipped], file: str = "") -> Self:
@@ -44,6 +53,18 @@ class Dataset:
                 taken = f"the id {case.question.id!r} is already used, with other content, in {place}"
                 self.problems.append(f"{prefix}{row.place}: {taken}")
         return self
+
+    def announce(self) -> Self:
+        """Log the notes. Unless a program has set up logging, they go to standard error."""
+        for note in self.notes:
+            logging.getLogger(__name__).warning("%s", note)
+        return self
+
+    @property
+    def dating_advice(self) -> str:
+        """How to give an `as_of` to questions that have none."""
+        column = option("as_of", self.possible_as_of[0] if self.possible_as_of else "NAME")
+        return f"Name its column with {column}, or forecast N days before each result with --lead-days N."
 
     def _skip(self, reason: str) -> None:
         self.skipped[reason] = self.skipped.get(reason, 0) + 1

@@ -1,59 +1,108 @@
-"""The fields of users' own records. A misspelt one is understood or refused, since a lost date means look-ahead."""
+"""The fields of users' own records, by their usual names."""
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import Any
 
-from delphic.domain.errors import InputError
-from delphic.domain.utc import end_of
+from delphic.domain.errors import InputError, suggestion
 from delphic.sources.cells import is_blank
 from delphic.sources.rows import Row, compact
 
+IGNORE = "ignore"
 _NUMERIC_DATE = re.compile(r"\s*(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?![-/.\d])")
-_MIDNIGHT = re.compile(r"[T ](0?0:00(:00(\.0+)?)?|12:00(:00)? ?AM)$")
-_EPOCH = re.compile(r"1\d{9}(\d{3})?\b")
-_WORDS_OF_THEIR_OWN = frozenset({"publisher", "marker", "test", "sources", "resource", "markets", "questions"})
+_WORDS_OF_THEIR_OWN = frozenset({"marker", "markets", "questions"})
+
+
+@dataclass
+class Reading:
+    """`columns` has, for each field, every column that could give it, the preferred one first."""
+
+    columns: dict[str, list[tuple[str, Any]]] = field(default_factory=dict)
+    unknown: dict[str, Any] = field(default_factory=dict)
+    used: set[str] = field(default_factory=set)
+
+    def take(self, name: str) -> Any:
+        """The field's value, or None."""
+        if name not in self.columns:
+            return None
+        column, value = self.columns[name][0]
+        self.used.add(column)
+        return value
+
+    def take_all(self, name: str) -> list[tuple[str, Any]]:
+        self.used.update(column for column, _ in self.columns.get(name, ()))
+        return self.columns.get(name, [])
+
+    def unused(self) -> dict[str, Any]:
+        given = dict(pair for pairs in self.columns.values() for pair in pairs) | self.unknown
+        return {column: value for column, value in given.items() if column not in self.used}
 
 
 class Fields:
     """A record's fields, each with the other names that it goes by, the preferred ones first.
 
-    `dates` gives, for each field that holds a date, a pattern of the names under which it could be hiding.
+    `chosen` gives fields the columns that a user named for them, in place of the usual ones.
     """
 
-    def __init__(self, names: Mapping[str, str], dates: Mapping[str, str]) -> None:
-        self._dates = dates
-        self._spellings = {
-            compact(spelling): (rank, name)
+    def __init__(
+        self, names: Mapping[str, str], dates: Collection[str], chosen: Mapping[str, list[str]] | None = None
+    ) -> None:
+        self._names, self._dates, self.chosen = names, dates, chosen or {}
+        self._spellings: dict[str, list[tuple[int, str]]] = {
+            compact(spelling): [(rank, name)]
             for name, others in names.items()
+            if name not in self.chosen
             for rank, spelling in enumerate([name, *others.split()])
         }
+        wanted = [(compact(one), rank, name) for name, theirs in self.chosen.items() for rank, one in enumerate(theirs)]
+        for key, _, _ in wanted:
+            self._spellings[key] = [(rank, name) for other, rank, name in wanted if other == key]
 
-    def read(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """The known fields that have a value, under their proper names."""
-        ranked: dict[tuple[int, str], Any] = {}
-        unknown = {}
-        for key, value in given.items():
-            value = _plain(value)
-            if value is None:
-                continue
-            if not (known := self._spellings.get(_compact(key))):
-                unknown[key] = value
-            elif ranked.setdefault(known, value) is not value:
-                raise InputError(f"{known[1]!r} is given twice")
-        fields = {name: ranked[rank, name] for rank, name in sorted(ranked, reverse=True)}
-        for name in self._dates.keys() & fields.keys():
-            fields[name] = None if is_blank(fields[name]) else day_if_midnight(fields[name])
-        for key, value in unknown.items():
-            if meant := self._meant(_compact(key), value, fields):
-                raise InputError(f"{str(key)[:60]!r} is not a field. Rename it to {meant!r}, or remove it.")
-        return fields
+    def choosing(self, columns: Mapping[str, list[str]]) -> "Fields":
+        for name in columns.keys() - {*self._names, IGNORE}:
+            is_swapped = all(compact(theirs) in map(compact, self._names) for theirs in columns[name])
+            advice = "Put our name first, and then yours." if is_swapped else suggestion(name, [*self._names, IGNORE])
+            raise InputError(f"There is no field {name[:60]!r} to give a column to. {advice}")
+        return Fields(self._names, self._dates, columns) if columns else self
+
+    def spellings(self, name: str) -> list[str]:
+        return self.chosen.get(name) or [name, *self._names[name].split()]
 
     def knows(self, key: str) -> bool:
         return _compact(key) in self._spellings
+
+    def read(self, given: Mapping[str, Any]) -> Reading:
+        """The columns that have a value, by field."""
+        reading = Reading()
+        ranked: dict[tuple[int, str], tuple[str, Any]] = {}
+        for key, value in self.flattened(given).items():
+            if (value := _plain(value)) is None:
+                continue
+            if _compact(key) not in self._spellings and (not isinstance(value, list | dict) or value):
+                reading.unknown[str(key)] = value
+            for place in self._spellings.get(_compact(key), ()):
+                if place[1] == IGNORE or (place[1] in self._dates and is_blank(value)):
+                    continue
+                if ranked.setdefault(place, (key, value))[1] is not value:
+                    raise InputError(f"{place[1]!r} is given twice")
+        for place in sorted(ranked):
+            reading.columns.setdefault(place[1], []).append(ranked[place])
+        return reading
+
+    def flattened(self, given: Mapping[str, Any]) -> Mapping[str, Any]:
+        """With each nested column that was chosen, such as `meta.date`, moved to the top."""
+        for path in (path for theirs in self.chosen.values() for path in theirs if "." in path and path not in given):
+            given = _lifted(given, path.split("."), path)
+        return given
+
+    def misspelt(self, key: str, among: Collection[str]) -> str | None:
+        """Which of those fields an unknown name was meant to be."""
+        return next(
+            (name for name in among if name not in self.chosen and _is_typo(_compact(key), _compact(name))), None
+        )
 
     def with_plain_dates(self, rows: list[Row]) -> list[Row]:
         """Rewrite dates such as 01/02/2026, where others of their column show which number is the day."""
@@ -62,7 +111,7 @@ class Fields:
             for index, row in enumerate(rows)
             for key, value in row.fields.items()
             if isinstance(value, str) and (date := _NUMERIC_DATE.match(value))
-            if self._spellings.get(_compact(key), (0, ""))[1] in self._dates
+            if any(name in self._dates for _, name in self._spellings.get(_compact(key), ()))
         ]
         day_first = {key for _, key, date in found if 12 < int(date[1]) <= 31 and int(date[2]) <= 12}
         month_first = {key for _, key, date in found if 12 < int(date[2]) <= 31 and int(date[1]) <= 12}
@@ -75,24 +124,19 @@ class Fields:
                 rows[index] = replace(rows[index], fields={**rows[index].fields, key: plain})
         return rows
 
-    def _meant(self, key: str, value: object, present: Collection[str]) -> str | None:
-        for spelling, (rank, name) in self._spellings.items():
-            if name in present:
-                continue
-            if (rank == 0 or name in self._dates) and _is_typo(key, spelling) and (rank == 0 or _is_date(value)):
-                return name
-            if rank == 0 and name in self._dates and re.search(self._dates[name], key) and _is_date(value):
-                return name
-        return None
-
-
-def day_if_midnight(value: Any) -> Any:
-    """Spreadsheets and data frames write a day as its midnight, which would make it known a day early."""
-    is_naive = getattr(value, "tzinfo", True) is None
-    return _MIDNIGHT.sub("", str(value).strip()) if isinstance(value, str) or is_naive else value
-
 
 _compact = lru_cache(maxsize=4096)(compact)
+
+
+def _lifted(given: Mapping[str, Any], steps: list[str], path: str) -> Mapping[str, Any]:
+    if steps[0] not in given or (len(steps) > 1 and not isinstance(given[steps[0]], Mapping)):
+        return given
+    rest = dict(given)
+    inner = rest.pop(steps[0])
+    if len(steps) == 1:
+        return rest | {path: inner}
+    inner = dict(_lifted(inner, steps[1:], path))
+    return rest | ({path: inner.pop(path)} if path in inner else {}) | {steps[0]: inner}
 
 
 @lru_cache(maxsize=65536)
@@ -100,16 +144,6 @@ def _is_typo(key: str, name: str) -> bool:
     if len(name) < 4 or abs(len(key) - len(name)) > 1 or key in _WORDS_OF_THEIR_OWN:
         return False
     return sorted(key) == sorted(name) or SequenceMatcher(None, key, name).ratio() >= 0.75 + 0.05 * (len(name) > 4)
-
-
-def _is_date(value: object) -> bool:
-    try:
-        end_of(value)
-    except InputError:
-        return isinstance(value, str | int | float) and bool(
-            _NUMERIC_DATE.match(str(value)) or _EPOCH.match(str(value))
-        )
-    return True
 
 
 def _plain(value: Any) -> Any:

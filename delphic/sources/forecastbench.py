@@ -1,7 +1,8 @@
 """ForecastBench: rounds of market and dataset questions, whose resolutions are in files of their own."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Set
+from datetime import datetime
 from functools import partial
 from math import isfinite
 from pathlib import Path
@@ -10,14 +11,32 @@ from typing import Any
 from delphic.domain.errors import InputError
 from delphic.domain.question import Question
 from delphic.domain.resolution import Case, Resolution, Result
-from delphic.domain.utc import end_of, start_of
+from delphic.domain.utc import end_of, known_from, start_of
 from delphic.sources.cells import is_blank
 from delphic.sources.dataset import Skipped, as_recorded
 from delphic.sources.rows import Row, read_rows
 
-COLUMNS = frozenset({"forecast_due_date", "source"})
+_OWN_COLUMNS = {"question_set", "freeze_datetime", "freeze_datetime_value", "resolution_dates"}
+KNOWN_COLUMNS = _OWN_COLUMNS | {
+    "id", "source", "question", "forecast_due_date", "resolution_criteria", "background", "url", "source_intro",
+    "market_info_open_datetime", "market_info_close_datetime", "market_info_resolution_criteria",
+    "freeze_datetime_value_explanation", "combination_of",
+}  # fmt: skip
 RESOLUTION_SUFFIX = "_resolution_set.json"
 _Resolved = Mapping[str, list[Mapping[str, Any]]]
+
+
+def has_layout(columns: Set[str]) -> bool:
+    """Others have borrowed its names for files that hold each question beside its outcome."""
+    if "resolved_to" in columns:
+        return "question" not in columns and "forecast_due_date" in columns
+    return {"forecast_due_date", "source", "id"} <= columns and not _OWN_COLUMNS.isdisjoint(columns)
+
+
+def as_known(row: Mapping[str, Any], as_of: datetime) -> Mapping[str, Any]:
+    """Without a value or price that was frozen later."""
+    is_early = not is_blank(row.get("freeze_datetime")) and known_from(row["freeze_datetime"]) <= as_of
+    return row if is_early else {**row, "freeze_datetime_value": None}
 
 
 def reader(rows: list[Row], path: Path) -> Callable[[Mapping[str, Any]], Case | Skipped]:
@@ -38,7 +57,8 @@ def reader(rows: list[Row], path: Path) -> Callable[[Mapping[str, Any]], Case | 
 def read_case(row: Mapping[str, Any], resolved: _Resolved) -> Case | Skipped:
     if isinstance(row["id"], list):
         return "combination of two questions"
-    due, series = row["forecast_due_date"], f"{row['source']}/{row['id']}"
+    due, source = f"{start_of(row['forecast_due_date']):%Y-%m-%d}", str(row["source"]).strip()
+    series = f"{source}/{row['id']}"
     dates = row.get("resolution_dates")
     is_dataset = isinstance(dates, list) and bool(dates)
     notes = [row.get(name) for name in ("resolution_criteria", "market_info_resolution_criteria", "background")]
@@ -48,11 +68,11 @@ def read_case(row: Mapping[str, Any], resolved: _Resolved) -> Case | Skipped:
         fields
         | {
             "id": f"{due}/{series}",
-            "question": _filled(row["question"], due),
+            "question": _filled(row["question"] or "", due),
             "description": _filled("\n\n".join(str(note).strip() for note in notes if not is_blank(note)), due),
             "as_of": due,
             "url": None if is_blank(row.get("url")) else row["url"],
-            "source": row["source"],
+            "source": source,
             "series": series,
         }
     )
@@ -65,15 +85,19 @@ def _filled(text: str, due: str) -> str:
 
 
 def _market_fields(row: Mapping[str, Any]) -> dict[str, Any]:
-    closes = row.get("market_info_close_datetime")
-    return {"market": _frozen_number(row), "closes": None if is_blank(closes) else closes}
+    closes, frozen_at, price = row.get("market_info_close_datetime"), row.get("freeze_datetime"), _frozen_number(row)
+    return {
+        "market": price,
+        "market_at": None if price is None or is_blank(frozen_at) else frozen_at,
+        "closes": None if is_blank(closes) else closes,
+    }
 
 
 def _dataset_fields(row: Mapping[str, Any]) -> dict[str, Any]:
     description = "Each outcome is a resolution date, and happens if the answer for that date is yes."
     if not is_blank(value := row.get("freeze_datetime_value")):
-        frozen_on, explanation = row["freeze_datetime"][:10], row.get("freeze_datetime_value_explanation") or ""
-        description += f"\n\nValue on {frozen_on}: {value}. {explanation}"
+        frozen_on, explanation = start_of(row["freeze_datetime"]), row.get("freeze_datetime_value_explanation") or ""
+        description += f"\n\nValue on {frozen_on:%Y-%m-%d}: {value}. {explanation}"
     return {
         "description": description,
         "outcomes": row["resolution_dates"],

@@ -8,17 +8,18 @@ from typing import Any
 from delphic.domain.errors import InputError
 from delphic.domain.question import Question
 from delphic.domain.resolution import Case
-from delphic.domain.utc import end_of, start_of
-from delphic.sources.cells import structured
+from delphic.domain.utc import known_from, start_of
+from delphic.sources.cells import day_if_midnight, structured
 from delphic.sources.dataset import Skipped, as_recorded
 from delphic.sources.exclusivity import is_exclusive
-from delphic.sources.fields import day_if_midnight
 
 COLUMNS = frozenset({"id", "prompt", "end_time"})
+KNOWN_COLUMNS = COLUMNS | {"level", "ground_truth", "title", "en_title"}
 LEAD_TIME = timedelta(days=7)
 """How long before its end a past question is forecast. The live rounds are weekly."""
 
 _BOXED = re.compile(r"\\boxed\{([^{}]+)\}")
+_NONE = re.compile(r"none of (the above|these|them|the options)\.?", re.IGNORECASE)
 _OPTION = re.compile(r"\s*`?(\S)`?\.\s+(?:the outcome be\s+)?(.*)")
 
 
@@ -39,7 +40,9 @@ def read_case(row: Mapping[str, Any]) -> Case | Skipped:
         }
     )
     winners = _winners(row.get("ground_truth"), options)
-    return Case(question, as_recorded({label: label in winners for label in labels}, end_of(end)) if winners else None)
+    if winners is None:
+        return Case(question)
+    return Case(question, as_recorded({label: label in winners for label in labels}, known_from(end)))
 
 
 def read_prompt(prompt: str) -> tuple[str, dict[str, str], bool]:
@@ -69,8 +72,10 @@ def _split_options(event: str) -> list[str]:
     return ["\n".join(lines).strip() for lines in parts]
 
 
-def _winners(truth: Any, options: Mapping[str, str]) -> set[str]:
-    if isinstance(truth, str) and truth.strip():
+def _winners(truth: Any, options: Mapping[str, str]) -> set[str] | None:
+    """None while there is no answer."""
+    truth = truth.strip() if isinstance(truth, str) else truth
+    if isinstance(truth, str) and truth:
         truth = _BOXED.sub(r"\1", truth).strip()
         if truth.startswith("[") and truth.endswith("]"):
             truth = structured(truth, "ground_truth")
@@ -79,7 +84,8 @@ def _winners(truth: Any, options: Mapping[str, str]) -> set[str]:
     known = {label.casefold(): label for label in options.values()}
     winners = set()
     for answer in (str(answer).strip() for answer in truth or ()):
-        if not (label := options.get(answer) or known.get(answer.casefold())):
+        if label := options.get(answer) or known.get(answer.casefold()):
+            winners.add(label)
+        elif not _NONE.fullmatch(answer):
             raise InputError(f"ground_truth: {answer[:60]!r} is not one of the options")
-        winners.add(label)
-    return winners
+    return winners if truth else None

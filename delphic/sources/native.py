@@ -1,143 +1,147 @@
-"""Delphic's own format for questions and documents."""
+"""Rows in Delphic's own format: each a question, perhaps beside its outcome."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from delphic.domain import limits
+from delphic.domain import utc
 from delphic.domain.errors import InputError
-from delphic.domain.question import YES_NO, Document, Question
+from delphic.domain.question import Question
 from delphic.domain.resolution import Case, Resolution
-from delphic.domain.utc import end_of
-from delphic.sources.cells import is_blank, listed, number, structured
-from delphic.sources.fields import Fields
+from delphic.sources.cells import is_blank, listed, read_date
+from delphic.sources.dates import Dated, dates_in
+from delphic.sources.fields import IGNORE, Reading
+from delphic.sources.layout import Layout, option
+from delphic.sources.questions import QUESTION, lost_date_error, lost_dates, question_in, says_as_of
+from delphic.sources.rows import compact
 
-QUESTION = Fields(
-    {
-        "id": "question_id qid",
-        "question": "",
-        "description": "",
-        "outcomes": "options choices",
-        "exclusive": "",
-        "as_of": "as_of_date",
-        "closes": "close close_date close_time closes_at closes_on",
-        "market": "market_price",
-        "evidence": "documents",
-        "url": "",
-        "source": "",
-        "series": "",
-        "current_value": "",
-        "outcome": "",
-        "resolved_on": "resolved_at resolved_date resolution_date",
-    },
-    dates={"as_of": "^date$|asof|cutoff|forecast", "closes": "^clos", "resolved_on": "resol|settle"},
-)
-DOCUMENT = Fields(
-    {
-        "id": "doc_id",
-        "title": "headline",
-        "text": "content page_content body snippet summary",
-        "url": "link",
-        "published": "published_at published_on published_date publish_date publication_date date_published date",
-    },
-    dates={"published": "date|time|pub|posted|created"},
-)
+_PRICE = "market", "market_at", "market_spread"
+_SAYS_RESULT = re.compile(r"resol|settle")
 
 
-def read_question(given: Mapping[str, Any]) -> Question:
-    """The one parser of a question's fields, for files, Python and the server. An outcome goes no further."""
-    return _question(QUESTION.read(given))
+@dataclass
+class OwnFormat:
+    """Reads rows, and keeps account of what it did not use or had to assume."""
+
+    layout: Layout = field(default_factory=Layout)
+    now: datetime = field(default_factory=utc.now)
+    seen: dict[str, None] = field(default_factory=dict)
+    used: set[str] = field(default_factory=set)
+    assumed_dates: dict[str, str] = field(default_factory=dict)
+    possible_as_of: dict[str, None] = field(default_factory=dict)
+    lost_prices: bool = False
+
+    def __post_init__(self) -> None:
+        self.fields = QUESTION.choosing(self.layout.columns)
+
+    @property
+    def unused(self) -> list[str]:
+        return [column for column in self.seen if column not in self.used]
+
+    def __call__(self, given: Mapping[str, Any]) -> Case:
+        reading = self.fields.read(given)
+        question = question_in(reading, self.fields)
+        outcome = _outcome(reading, question)
+        if outcome is not None or self.layout.lead_days is not None:
+            stated = [read_date(value, column) for column, value in reading.take_all("resolved_on")]
+        else:
+            stated = []
+        others = dates_in({name: value for name, value in reading.unknown.items() if not isinstance(value, list)})
+        if not (self.layout.sets_dates or "as_of" in self.fields.chosen):
+            self._check(lost_dates(question, others, self.now), is_resolved=outcome is not None)
+        resolution = None
+        if outcome is not None:
+            known_at = self._known_at(question, stated, others)
+            resolution = read_resolution(question, outcome, known_at, reading.columns["outcome"][0][0])
+        result_at = max(stated, default=question.closes)
+        if self.layout.lead_days is not None and result_at is None:
+            advice = f"Name its column with {option('resolved_on', 'NAME')}."
+            raise InputError(f"a lead time needs the date of the result. {advice}")
+        question = self.moved(question, self.layout.as_of_for(result_at))
+        self.seen |= dict.fromkeys(reading.unused())
+        self.used |= reading.used
+        return Case(question, resolution)
+
+    def moved(self, question: Question, as_of: datetime | None) -> Question:
+        """The question as of another date. A dated row's figures are of its date; undated ones are the user's word."""
+        if as_of is None:
+            return question
+        later: dict[str, Any] = {}
+        if question.as_of and as_of < question.as_of:
+            later = dict.fromkeys(("current_value", "usual_change"))
+        if (quoted := question.market_at or question.as_of) and question.market:
+            # A price that stays keeps its time, so that its age counts.
+            later |= dict.fromkeys(_PRICE) if as_of < quoted else {"market_at": quoted} if as_of > quoted else {}
+            self.lost_prices |= as_of < quoted
+        return question.model_copy(update={"as_of": as_of, **later})
+
+    def _check(self, columns: list[str], is_resolved: bool) -> None:
+        """A resolved question with no `as_of` can still serve as history."""
+        for column in columns:
+            if not is_resolved:
+                raise lost_date_error(column)
+            if says_as_of(column):
+                raise lost_date_error(column, f" If it dates the outcome, pass {option('resolved_on', column)}.")
+            self.possible_as_of[column] = None
+
+    def _known_at(self, question: Question, stated: list[datetime], others: list[Dated]) -> datetime:
+        """Too late a date only delays a lesson, while too early a one is look-ahead."""
+        past = [
+            (one.name, one.moment) for one in others if one.moment and one.moment < self.now and not one.looks_ahead
+        ]
+        results = {name: moment for name, moment in past if _SAYS_RESULT.search(compact(name))}
+        if "resolved_on" in self.fields.chosen:
+            results = {}
+        if stated:
+            return max([*stated, *results.values()])
+        for name in results:
+            raise InputError(
+                f"{name[:60]!r} may date the outcome. Rename it to 'resolved_on' ({option('resolved_on', name)}), "
+                f"or remove it ({option(IGNORE, name)})."
+            )
+        if question.closes is None or question.closes > self.now:
+            self.assumed_dates[question.id] = "now"
+            return self.now
+        self.assumed_dates[question.id] = "closes"
+        return max([utc.known_from(question.closes), *(moment for _, moment in past)])
 
 
 def read_case(given: Mapping[str, Any], now: datetime) -> Case:
-    """An outcome with neither `resolved_on` nor `closes` is known from `now`."""
-    fields = QUESTION.read(given)
-    question, outcome, resolved_on = _question(fields), fields.get("outcome"), fields.get("resolved_on")
-    known_at = read_resolved_on(resolved_on) or question.closes or now
-    if outcome is None or (is_blank(outcome) and not _is_label(question, outcome)):
-        return Case(question)
-    return Case(question, read_resolution(question, outcome, known_at))
+    return OwnFormat(now=now)(given)
 
 
-def read_resolved_on(value: object) -> datetime | None:
-    try:
-        return None if value is None else end_of(value)
-    except InputError as error:
-        raise InputError(f"resolved_on: {error}") from None
-
-
-def read_resolution(question: Question, outcome: object, known_at: datetime) -> Resolution:
+def read_resolution(question: Question, outcome: object, known_at: datetime, column: str = "outcome") -> Resolution:
     """Like `Resolution.of`, but text may also spell a list: "A|B" is one label only if the question has it."""
-    if isinstance(outcome, str) and re.search(r"^[\[{]|[|;]", outcome) and not _is_label(question, outcome):
-        outcome = listed(outcome, "outcome")
     try:
+        if isinstance(outcome, str) and re.search(r"^[\[{]|[|;]", outcome) and not _is_label(question, outcome):
+            outcome = listed(outcome, "the list")
+        labels = question.outcomes
+        flags = {"0", "1"} - set(labels)  # One for each label, as in a market's final prices.
+        if isinstance(outcome, list) and len(outcome) == len(labels) > 1 and set(map(str, outcome)) <= flags:
+            outcome = dict(zip(labels, outcome, strict=True))
         return Resolution.of(question, outcome, known_at)
     except InputError as error:
-        raise InputError(f"outcome: {error}") from None
+        advice = "" if compact(column) == "outcome" else f" If it holds no outcomes, pass {option(IGNORE, column)}."
+        raise InputError(f"{column[:60]}: {error}{advice}") from None
 
 
-def read_document(given: Mapping[str, Any]) -> Document:
-    metadata = given.get("metadata")
-    document = Document.parse(DOCUMENT.read({**metadata, **given} if isinstance(metadata, Mapping) else given))
-    if not (document.text or document.title):
-        raise InputError("the document has no 'text'")
-    return document
+def settled_outcome(reading: Reading) -> Any:
+    """Until a market has resolved, a column such as `resolved_to` holds its latest price."""
+    outcome = reading.take("outcome")
+    if outcome is not None and compact(reading.columns["outcome"][0][0]) != "outcome":
+        for flag, value in reading.unknown.items():
+            if compact(flag) in ("resolved", "isresolved") and str(value).casefold() in ("true", "false", "1", "0"):
+                reading.used.add(flag)
+                return outcome if str(value).casefold() in ("true", "1") else None
+    return outcome
 
 
-def _question(given: Mapping[str, Any]) -> Question:
-    fields = {name: value for name, value in given.items() if name not in ("outcome", "resolved_on")}
-    for name in ("exclusive", "market", "current_value"):
-        if is_blank(fields.get(name)):
-            fields[name] = None
-    labels = _labels(fields.get("outcomes", YES_NO))
-    return Question.parse(
-        fields
-        | {
-            "question": fields.get("question", ""),
-            "outcomes": labels,
-            "market": _prices(fields["market"], labels),
-            "current_value": number(fields["current_value"], "current_value"),
-            "evidence": read_evidence(fields.get("evidence", [])),
-        }
-    )
+def _outcome(reading: Reading, question: Question) -> Any:
+    outcome = settled_outcome(reading)
+    return None if outcome is None or (is_blank(outcome) and not _is_label(question, outcome)) else outcome
 
 
 def _is_label(question: Question, outcome: object) -> bool:
     return str(outcome).casefold() in map(str.casefold, question.outcomes)
-
-
-def _labels(cell: Any) -> Any:
-    labels = listed(cell, "outcomes")
-    if labels == [cell] and ", " in cell:
-        raise InputError(f"outcomes: put | between the labels of {cell[:60]!r}, or write a JSON list")
-    return labels
-
-
-def _prices(cell: Any, labels: Any) -> Any:
-    prices = listed(cell, "market") if isinstance(cell, str) and re.search(r"[\[{|;]", cell) else cell
-    if isinstance(prices, Mapping):
-        return {label: price for label, price in prices.items() if not is_blank(price)}
-    if not isinstance(prices, list | tuple) or not isinstance(labels, list | tuple):
-        return prices
-    if len(prices) != len(labels):
-        raise InputError(f"market: {len(prices)} prices for {len(labels)} outcomes")
-    return _prices(dict(zip(map(str, labels), prices, strict=True)), labels)
-
-
-def read_evidence(cell: Any) -> list[Any]:
-    """Texts, records or LangChain documents, whatever name their date goes by."""
-    if isinstance(cell, str) and re.match(r"""\{|\[\s*[\]{"']""", cell):
-        cell = structured(cell, "evidence")
-    entries = cell if isinstance(cell, list | tuple) else [cell]
-    if len(entries) > limits.MAX_DOCUMENTS:
-        raise InputError(f"evidence: more than {limits.MAX_DOCUMENTS:,} documents for one question")
-    documents = []
-    for position, entry in enumerate(entries, 1):
-        if hasattr(entry, "page_content"):
-            entry = {"id": entry.id, "text": entry.page_content, "metadata": entry.metadata}
-        try:
-            documents.append(read_document(entry) if isinstance(entry, Mapping) else entry)
-        except InputError as error:
-            raise InputError(f"evidence {position}: {error}") from None
-    return documents

@@ -14,6 +14,7 @@ from delphic.domain.spaces import Pair
 from delphic.domain.utc import now
 from delphic.sources import native
 from delphic.sources.cells import structured
+from delphic.sources.questions import QUESTION
 from delphic.sources.rows import read_rows
 
 
@@ -28,7 +29,7 @@ class RecordedPanel:
 
 def read_panels(path: Path) -> list[RecordedPanel]:
     """Any bad row stops the reading, since scores over some of the rows would not be comparable."""
-    rows = native.QUESTION.with_plain_dates(read_rows(Path(path), ("question", "rounds")))
+    rows = QUESTION.with_plain_dates(read_rows(Path(path), ("question", "rounds")))
     read = partial(_read_panel, read_at=now())
     panels: dict[tuple[str, str], RecordedPanel] = {}
     for row in rows:

@@ -13,10 +13,15 @@ from delphic.domain.resolution import Case
 from delphic.domain.utc import end_of, start_of
 from delphic.sources.cells import is_blank, structured
 from delphic.sources.dataset import Skipped, as_recorded
+from delphic.sources.documents import document_fields
 from delphic.sources.exclusivity import is_exclusive
 from delphic.sources.rows import Row
 
 COLUMNS = frozenset({"event_ticker", "markets"})
+KNOWN_COLUMNS = COLUMNS | {
+    "title", "augmented_title", "rules", "category", "close_time", "snapshot_time", "submission_created_at",
+    "submission_id", "market_info", "market_data", "market_outcome", "sources",
+}  # fmt: skip
 _RULES_SHOWN = 6
 
 
@@ -49,11 +54,11 @@ def _read_case(row: Mapping[str, Any], snapshots: Counter[str]) -> Case | Skippe
             "as_of": as_of,
             "closes": _expected_end(markets, as_of),
             "market": {label: round((bid + ask) / 2, 6) for label, (bid, ask) in quotes.items()},
+            "market_spread": {label: round(max(ask - bid, 0), 6) for label, (bid, ask) in quotes.items()} or None,
             "source": row.get("category"),
             "series": ticker,
             "evidence": [
-                {"title": source.get("title"), "text": source.get("summary"), "url": source.get("url")}
-                for source in structured(row.get("sources", []), "sources")
+                document_fields(source) | {"id": None} for source in structured(row.get("sources", []), "sources")
             ],
         }
     )

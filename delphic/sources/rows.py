@@ -162,13 +162,19 @@ def _json_fault(error: ValueError, with_line: bool) -> str:
 
 def _unwrapped(root: Any, keys: Collection[str]) -> Iterable[object]:
     """The records of `{"as_of": ..., "questions": [...]}`, each with the fields that they share."""
-    if not isinstance(root, dict) or set(map(compact, keys)) & set(map(compact, root)):
+    if not isinstance(root, dict) or _telling(keys) & set(map(compact, root)):
         return [root]
     lists = [name for name, value in root.items() if isinstance(value, list) and all(type(v) is dict for v in value)]
+    lists = [name for name in lists if name not in ("evidence", "documents") or "text" in keys]
     if len(lists) != 1 or len(root) * len(root[lists[0]]) > limits.MAX_VALUES:
         return [root]
     shared = {name: value for name, value in root.items() if name not in (*lists, "id", "title", "description")}
     return (shared | record for record in root[lists[0]])
+
+
+def _telling(keys: Collection[str]) -> set[str]:
+    """A title may be a record's, but also that of a whole file."""
+    return set(map(compact, keys)) - {"title"}
 
 
 def _table_rows(text: str, keys: Collection[str]) -> Iterator[Row]:
@@ -209,8 +215,12 @@ def _find_header(lines: list[str], keys: Collection[str]) -> tuple[int, str, lis
                 candidates.append((number, separator, names))
     if not candidates:
         first = next((line.strip()[:80] for line in lines if line.strip()), "")
-        raise InputError(f"no header row names a column {next(iter(keys))!r}. The file starts: {first!r}")
-    number, separator, names = max(candidates, key=lambda candidate: sum(map(bool, candidate[2])) > 1)
+        key = next(iter(keys))
+        advice = f". If yours has another name, pass --column {key}=NAME." if key in ("question", "outcome") else ""
+        raise InputError(f"no header row names a column {key!r}. The file starts: {first!r}{advice}")
+    number, separator, names = max(
+        candidates, key=lambda one: (sum(map(bool, one[2])) > 1, bool(_telling(keys) & set(map(compact, one[2]))))
+    )
     if len(names) > limits.MAX_COLUMNS:
         raise InputError(f"has more than {limits.MAX_COLUMNS:,} columns.")
     if twice := next((name for name in names if name and names.count(name) > 1), None):

@@ -15,8 +15,9 @@ from delphic.evidence.html import read_html
 PAGE = "<html><head><title>Vote</title>{}</head><body><article><p>On 2021-03-04 it passed.</p></article></body></html>"
 
 
-def save_pdf(path, text):
+def save_pdf(path, text, properties=None):
     pdf = PdfWriter()
+    pdf.add_metadata(properties or {})
     page = pdf.add_blank_page(200, 200)
     font = DictionaryObject(
         {NameObject("/Subtype"): NameObject("/Type1"), NameObject("/BaseFont"): NameObject("/Courier")}
@@ -28,10 +29,11 @@ def save_pdf(path, text):
     pdf.write(path)
 
 
-def save_word(path, text):
+def save_word(path, text, properties=""):
     space = "http://schemas.openxmlformats.org/wordprocessingml/2006/main"
     with ZipFile(path, "w", compression=8) as archive:
         archive.writestr("word/document.xml", f'<document xmlns="{space}"><p><r><t>{text}</t></r></p></document>')
+        archive.writestr("docProps/core.xml", properties)
 
 
 def test_a_folder_of_every_kind(tmp_path):
@@ -75,7 +77,7 @@ def test_a_folder_of_every_kind(tmp_path):
         ("a.html", "<html><body></body></html>", "no text"),
         pytest.param("a.html", "<html><body>" + "<p>x</p>" * 50_000, "50,000 elements", id="vast page"),
         ("a.md", "---\ndate: soon\n---\nBody", "'soon' is not a date"),
-        ("a.md", "---\npublised: 2026-01-01\n---\nBody", "Rename it to 'published'"),
+        ("a.md", "---\nupdated: Mar 3\n---\nBody", "updated: 'Mar 3' gives no year"),
         ("a.md", "---\ndate: [2026\n---\nBody", "front matter"),
         ("a.jsonl", '{"text": "x"}\n{"name": "y"}', "line 2: the document has no 'text'"),
     ],

@@ -145,6 +145,12 @@ def test_prophet_arena_snapshots_of_one_event_are_kept_apart(tmp_path):
         ("Ash vs Elm", "Ash wins by over 3.5|Elm wins by over 3.5", [], False),
         ("Ash vs Elm", "A|B", [(0.7, 0.8), (0.6, 0.7)], False),
         ("Next leader?", "A|B", [(0.7, 0.72), (0.28, 0.3)], True),
+        ("Top 14: Ash vs Elm", "Ash win|a draw|Elm win", [], True),
+        ("Top 14: Ash vs Elm", "Ash win|Elm win", [], True),
+        ("Which range will the price fall in?", "Below $2|At least $2 but below $3|At least $3", [], True),
+        ("Which range will the total fall in?", "Low|Middle|High", [], True),
+        ("Which range will the price hit?", "$1-$2|$2-$3|$3-$4", [], False),
+        ("In which range will it close?", "Above 1|Above 2|Above 3", [], False),
         ("Who leaves?", "A|B", [], False),
     ],
 )

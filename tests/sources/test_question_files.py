@@ -162,9 +162,7 @@ def test_a_documents_date_is_kept_under_other_names(name):
         ({"evidance": ["x"]}, "Rename it to 'evidence'"),
         ({"as_fo": "2026-03-01"}, "Rename it to 'as_of'"),
         ({"date": "2026-03-01"}, "Rename it to 'as_of'"),
-        ({"resolved": "2026-03-01"}, "Rename it to 'resolved_on'"),
-        ({"evidence": [{"text": "x", "publised": "2026-03-01"}]}, "Rename it to 'published'"),
-        ({"evidence": [{"text": "x", "timestamp": 1772323200}]}, "Rename it to 'published'"),
+        ({"resolved": "2026-03-01", "outcome": True}, "Rename it to 'resolved_on'"),
         ({"evidence": '[{"text": "x"'}, "evidence: "),
         ({"outcomes": "A|A"}, "duplicate label"),
         ({"outcomes": "A, B", "exclusive": False}, "put | between"),
@@ -179,7 +177,7 @@ def test_what_is_unclear_is_refused(fields, cause):
 
 
 def test_users_own_columns_are_ignored():
-    assert one(notes="x", market_id=3, resolved=True, volume=9, created="2026-01-01") == one()
+    assert one(notes="x", market_id=3, resolved=True, volume=9, ends="2026-01-01") == one()
 
 
 def test_when_an_outcome_is_known():

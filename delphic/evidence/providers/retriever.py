@@ -1,5 +1,6 @@
 """Any LangChain retriever as a search."""
 
+import re
 import weakref
 from dataclasses import dataclass
 from datetime import datetime
@@ -9,8 +10,11 @@ from uuid import uuid4
 from delphic.domain.errors import DelphicError, InputError, ServiceError
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.question import Document
+from delphic.evidence.providers.dates import latest_meaning
 from delphic.evidence.providers.hits import SECONDS, Hit, Search
 from delphic.models.descriptions import describe
+from delphic.sources.dates import dates_in
+from delphic.sources.rows import compact
 from delphic.system.http import Deadline, quotable
 
 if TYPE_CHECKING:
@@ -18,8 +22,10 @@ if TYPE_CHECKING:
 
 # Metadata keys are compared in lower case, without underscores.
 _URL_KEYS = "url", "link", "href", "articleurl", "entryid", "source"
-_DATE_KEYS = "published", "publisheddate", "publishedat", "publishdate", "publicationdate", "pubdate", "date"
-_UPDATE_KEYS = "updated", "updatedat", "modified", "lastmodified"
+_DATE_KEY = re.compile(
+    r"(article|og|date|last)*(pub(lish(ed)?|lication)?|updated?|mod(ified)?|creat(ed|ion)|posted|date|timestamp)"
+    r"(date|time|at|on)?"
+)
 _tokens: dict[int, str] = {}
 
 
@@ -60,6 +66,12 @@ class _Retrieval:
 
 
 def _hit(document: Any) -> Hit:
-    about = {key.lower().replace("_", "").replace(" ", ""): value for key, value in document.metadata.items()}
+    about = {compact(key): value for key, value in document.metadata.items()}
     url = next((about[key] for key in _URL_KEYS if about.get(key)), None)
-    return Hit(url, about.get("title"), document.page_content, [about.get(key) for key in _DATE_KEYS + _UPDATE_KEYS])
+    # A date under another name, perhaps of birth, can make a hit later, but cannot vouch for one that has no date.
+    dates = [(one.name, one.moment or one.value) for one in dates_in(document.metadata) if not one.looks_ahead]
+    dates += [(key, value) for key, value in about.items() if _DATE_KEY.fullmatch(key)]
+    is_dated = any(
+        _DATE_KEY.fullmatch(compact(name.rpartition(".")[2])) and latest_meaning(when) for name, when in dates
+    )
+    return Hit(url, about.get("title"), document.page_content, [when for _, when in dates if is_dated])

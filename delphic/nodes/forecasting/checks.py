@@ -10,7 +10,7 @@ from delphic.domain.forecast import Recalled, Turn
 from delphic.domain.question import Document
 from delphic.memory import as_recalled
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of
-from delphic.sources.native import read_evidence
+from delphic.sources.documents import read_evidence
 
 
 def checked_update(node: str, update: Update, state: ForecastState) -> Update:
