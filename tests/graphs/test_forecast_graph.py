@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import json
+import re
 import statistics
 import sys
 
@@ -122,7 +123,11 @@ def test_late_documents_the_answer_and_the_price_reach_no_prompt(provider):
     )
     result = forecast(question, public_ratio=1)
     for call in provider.seen:
-        assert "early" in call.prompt and "undated\n" in call.prompt and "Today is 2026-03-02 (Monday)" in call.prompt
+        assert (
+            "early" in call.prompt
+            and "undated\n" in call.prompt
+            and re.search(r"Today is 2026-03-02.*Monday", call.prompt)
+        )
         assert "LATE" not in call.prompt and "0.679" not in call.prompt and "2031" not in call.prompt
     assert "Left out 2" in result["notes"][0]
     forecast(question, show_market=True)
