@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel, LangSmithParams
@@ -16,6 +17,7 @@ from pydantic import Field
 from delphic.models.replies import ReplyFormat, Schema
 
 LESSON = "Weigh how often such deadlines slip"
+_VALUE = r"(\d{4}-\d\d-\d\d|-?\d[\d,]*(?:\.\d+)?(?:e[+-]?\d+)?)"
 
 
 @dataclass
@@ -83,6 +85,8 @@ def usual_reply(call: ScriptedCall) -> Any:
     reply = fill(call.schema, call.prompt)
     if call.purpose == "forecast" and "cited" in reply:
         reply["cited"] = call.documents[-1:]
+    if isinstance(reply, dict) and reply.keys() & {"percentiles", "likeliest"}:
+        reply |= _on_a_scale(call)
     if call.purpose == "consolidate":
         [pattern] = reply["patterns"]
         pattern["events"] = pattern["events"][:2]
@@ -122,6 +126,42 @@ def fill(schema: Schema, seed: str) -> Any:
 def noise(seed: str) -> float:
     """From 0 to 1, and always the same for a seed."""
     return zlib.crc32(seed.encode()) % 1000 / 1000
+
+
+def _on_a_scale(call: ScriptedCall) -> dict[str, Any]:
+    """Rising values within the range that the question states or, without one, around its latest value."""
+    fields, dated = call.schema["properties"], "The answer is a date" in call.system + call.prompt
+    low, high = _span(f"{call.system}\n{call.prompt}", dated)
+    middle, width = 0.3 + 0.4 * noise(call.prompt), 0.3 + 0.2 * noise(call.prompt + "width")
+
+    def at(level: float) -> Any:
+        number = low + (high - low) * (middle + width * (level - 0.5))
+        return date.fromordinal(round(number)).isoformat() if dated else float(f"{number:.10g}")
+
+    if "percentiles" in fields:
+        return {"percentiles": {name: at(int(name[1:]) / 100) for name in fields["percentiles"]["properties"]}}
+    if listed := fields["likeliest"].get("enum"):
+        return {"likeliest": listed[int(middle * len(listed))]}
+    return {"likeliest": at(0.5) if dated else f"{at(0.5):.4f}"}
+
+
+def _span(prompt: str, dated: bool) -> tuple[float, float]:
+    def stated(before: str) -> float | None:
+        for spelled in re.findall(f"{before}{_VALUE}", prompt):
+            if dated == bool(re.fullmatch(r"\d{4}-\d\d-\d\d", spelled)):
+                return date.fromisoformat(spelled).toordinal() if dated else float(spelled.replace(",", ""))
+        return None
+
+    low, high = (
+        stated(f"- It (?:cannot be|could be, but is not expected to be,) {side} ") for side in ("below", "above")
+    )
+    if low is not None and high is not None:
+        return low, high
+    latest = stated("(?:Closes|due on): " if dated else "Latest value: ")
+    known = next((one for one in (latest, low, high) if one is not None), date(2030, 1, 1).toordinal() if dated else 10)
+    reach = 180 if dated else abs(known) / 5 or 1
+    least, most = known - reach if low is None else max(low, known - reach), known + reach
+    return (least, most) if high is None or high > most else (min(least, high - reach), high)
 
 
 def _changes(given: Mapping[str, Any], call: ScriptedCall) -> dict[str, Any]:

@@ -3,6 +3,9 @@
 import pytest
 
 from delphic import ForecastError, Workspace, build_forecast_graph
+from delphic.domain.question import Question
+from delphic.models.profiles import SMALL, STANDARD
+from delphic.prompts.answers import answer_reply, shown
 from delphic.testing import ScriptedModel
 from tests.support.programs import example_runner
 from tests.support.questions import ferry
@@ -27,3 +30,24 @@ def test_a_script_can_make_it_misbehave():
     graph = build_forecast_graph(model=ScriptedModel(script=lambda call: "I would rather not."))
     with pytest.raises(ForecastError, match="no usable reply"):
         graph.invoke(ferry(), context={"preset": "cot"})
+
+
+@pytest.mark.parametrize("profile", [STANDARD, SMALL])
+@pytest.mark.parametrize(
+    ("fields", "low", "high"),
+    [
+        ({"kind": "numeric", "unit": "USD", "range": {"min": 20_000, "max": 3e6}}, 20_000, 3e6),
+        ({"kind": "numeric", "range": {"min": -0.002, "max": -0.001, "open_min": True}}, -0.002, -0.001),
+        ({"kind": "numeric", "current_value": 65_000}, 50_000, 80_000),
+        ({"kind": "numeric", "range": {"max": 0}}, -2, 0),
+        ({"kind": "discrete", "range": {"min": 0, "max": 4}}, 0, 4),
+        ({"kind": "date", "range": {"min": "2031-01-01", "max": "2031-03-01"}}, "2031-01-01", "2031-03-02"),
+        ({"kind": "date"}, "2029", "2031"),
+    ],
+)
+def test_a_scale_gets_a_valid_answer_within_its_range(fields, low, high, profile):
+    question = Question(question="How much, or when?", **fields)
+    facts = shown(question, profile)
+    prompt = "\n- ".join([f"Latest value: {facts['current_value']}", facts["heading"], *facts["lines"]])
+    reply = ScriptedModel().with_structured_output(answer_reply(question, [], profile)).invoke(prompt)
+    assert low <= question.space.read(reply)["0.5"] <= high

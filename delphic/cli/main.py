@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import os
 import sys
 
@@ -26,12 +27,25 @@ app.add_typer(experiments.data_app, name="data")
 app.add_typer(markets.evidence_app, name="evidence")
 
 
+class _Notes(logging.Handler):
+    """What the library logs, such as the columns that it did not use, is for the user."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from delphic.cli.terminal import mention
+
+        mention(record.getMessage())
+
+
+_NOTES = _Notes(logging.WARNING)
+
+
 def main() -> None:
     # Imports and readers allocate much and free little, so the default collector mostly wastes time.
     gc.set_threshold(50_000, 20, 20)
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    logging.getLogger("delphic").addHandler(_NOTES)
     status: object = 0
     try:
         app()
@@ -42,6 +56,8 @@ def main() -> None:
 
         complain(str(error))
         status = error.exit_status
+    finally:
+        logging.getLogger("delphic").removeHandler(_NOTES)
     if status == _INTERRUPTED:
         print("Interrupted. Finished work is kept; run the same command again to go on.", file=sys.stderr)
         sys.stdout.flush()
