@@ -19,11 +19,18 @@ _FEWEST_CLUSTERS = 5
 
 
 def paired(arms: Mapping[str, Sequence[ScoredAttempt]], recordings: Collection[str] = ()) -> list[dict[str, Any]]:
-    """Brier of `arm` minus that of `against`, with a 95% interval.
+    """The `score` of `arm` minus that of `against`, with a 95% interval: Brier on lists, and apart, CRPS on scales.
 
     Arms that were run are compared on the questions that all of them answered, and a recording with each other arm on
     the rows that both have.
     """
+    lists = {name: [row for row in rows if not row.question.kind] for name, rows in arms.items()}
+    scales = {name: [row for row in rows if row.question.kind] for name, rows in arms.items()}
+    by_score = ("brier", lists), ("crps", scales)
+    return [one | {"score": score} for score, some in by_score for one in _every_pair(some, recordings)]
+
+
+def _every_pair(arms: Mapping[str, Sequence[ScoredAttempt]], recordings: Collection[str]) -> list[dict[str, Any]]:
     run = {name: rows for name, rows in arms.items() if name not in recordings}
     found = _compared(run) if len(run) > 1 else {}
     for pair in combinations(arms, 2):
@@ -36,21 +43,21 @@ def _compared(arms: Mapping[str, Sequence[ScoredAttempt]]) -> dict[tuple[str, st
     """Each pair of these arms, on the outcomes that every seed of them all was scored on.
 
     Askings of one question move together, and so do the questions of one day. Each grouping is resampled whole, and the
-    interval spans both. An arm's Brier is the mean of its seeds, which are resampled too.
+    interval spans both. An arm's score is the mean of its seeds, which are resampled too.
     """
-    seeds = {name: sorted({row.seed for row in rows if row.score}) for name, rows in arms.items()}
+    seeds = {name: sorted({row.seed for row in rows if row.loss is not None}) for name, rows in arms.items()}
     by_question: dict[str, dict[tuple[str, int], ScoredAttempt]] = defaultdict(dict)
     for name, attempts in arms.items():
         for row in attempts:
-            if row.score:
+            if row.loss is not None:
                 by_question[row.question.key][name, row.seed] = row
     runs = [(name, seed) for name in arms for seed in seeds[name]]
     whole = [[found[run] for run in runs] for _, found in sorted(by_question.items()) if len(found) == len(runs)]
-    common = [(rows[0], losses) for rows in whole if (losses := _shared_losses(rows))]
+    common = [(rows[0], shared) for rows in whole if (shared := _shared_losses(rows))]
     if not common or not all(seeds.values()):
         return {}
-    columns = np.array([losses for _, losses in common])
-    briers = dict(zip(arms, _by_arm(columns, seeds), strict=True))
+    columns = np.array([shared for _, shared in common])
+    losses = dict(zip(arms, _by_arm(columns, seeds), strict=True))
     groupings = [row.question.subject for row, _ in common], [row.as_of.date() for row, _ in common]
     resampled = [means for clusters in groupings if (means := _resampled_means(columns, seeds, clusters))]
 
@@ -61,7 +68,7 @@ def _compared(arms: Mapping[str, Sequence[ScoredAttempt]]) -> dict[tuple[str, st
             "arm": arm,
             "against": against,
             "n": len(common),
-            "difference": float(np.mean(briers[arm].mean(axis=1) - briers[against].mean(axis=1))),
+            "difference": float(np.mean(losses[arm].mean(axis=1) - losses[against].mean(axis=1))),
             "low": float(np.min(ends)) if ends else None,
             "high": float(np.max(ends)) if ends else None,
             "failed": {name: sum(bool(row.error) for row in arms[name]) for name in (arm, against)},
@@ -70,10 +77,12 @@ def _compared(arms: Mapping[str, Sequence[ScoredAttempt]]) -> dict[tuple[str, st
 
 
 def _shared_losses(rows: Sequence[ScoredAttempt]) -> list[float]:
-    """Each attempt's Brier on the outcomes that all of them answered. Empty if there is none."""
+    """Each attempt's loss on the outcomes that all of them answered. Empty if there is none."""
+    if rows[0].question.kind:
+        return [row.scale_score.crps for row in rows if row.scale_score]
     known = [row.resolution.known() for row in rows if row.resolution]
     shared = {label: happened for label, happened in known[0].items() if all(label in one for one in known)}
-    return [brier(row.probabilities, shared) for row in rows if row.probabilities and shared]
+    return [brier(row.answer, shared) for row in rows if row.answer and shared]
 
 
 def _by_arm(columns: Floats, seeds: Mapping[str, list[int]]) -> list[Floats]:
@@ -106,7 +115,7 @@ def diversity(rows: Sequence[ScoredAttempt]) -> list[dict[str, Any]]:
 def _resampled_means(
     columns: Floats, seeds: Mapping[str, list[int]], clusters: Sequence[Hashable]
 ) -> dict[str, Floats]:
-    """Each arm's mean in every draw, from Briers by question and seed. Empty if the clusters are too few."""
+    """Each arm's mean in every draw, from losses by question and seed. Empty if the clusters are too few."""
     numbers = {cluster: number for number, cluster in enumerate(dict.fromkeys(clusters))}
     if len(numbers) < _FEWEST_CLUSTERS:
         return {}

@@ -1,12 +1,15 @@
 """A backtest's folder: one ledger, a memory for each arm, and the files written from them."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from delphic.domain.errors import InputError, StorageError, suggestion
 from delphic.domain.fingerprint import fingerprint
+from delphic.domain.question import Question
+from delphic.domain.series import Series
 from delphic.ledger import Ledger
 from delphic.ledger.database import LEDGER_FILE
 from delphic.memory.foco.store import MemoryStore
@@ -60,6 +63,22 @@ class RunFolder:
         for arm in plan["arms"]:
             seeds[plan["seed_of"].get(arm, arm)].append(arm)
         return dict(seeds)
+
+    def keep_histories(self, questions: Iterable[Question]) -> None:
+        """Each series once, with the keys of its questions. A rescoring needs more of it than a forecast keeps."""
+        sharing: dict[int, dict[str, Any]] = {}
+        for question in questions:
+            if isinstance(series := question.history, Series):
+                if id(series) not in sharing:
+                    sharing[id(series)] = {"series": series.packed(), "questions": []}
+                sharing[id(series)]["questions"].append(question.key)
+        if sharing:
+            self.ledger.save_notes("history", {one["questions"][0]: one for one in sharing.values()})
+
+    def histories(self) -> dict[str, Series]:
+        """By question key. They may run past a question's `as_of`."""
+        stored = [(one["questions"], Series.unpacked(one["series"])) for one in self.ledger.notes("history").values()]
+        return {key: series for keys, series in stored for key in keys}
 
     def workspace(self, arm: str | None = None) -> Workspace:
         """An arm's stores. The name may be left out if there is only one arm."""

@@ -12,8 +12,8 @@ from delphic.backtest.folder import FORMAT
 from delphic.domain import utc
 from delphic.domain.errors import InputError, suggestion
 from delphic.domain.fingerprint import fingerprint
-from delphic.domain.question import Question
 from delphic.domain.resolution import Case
+from delphic.domain.series import Series
 from delphic.ledger import Ledger
 from delphic.memory.foco.portable import MemoryFile
 from delphic.models import ModelSpec
@@ -22,11 +22,6 @@ from delphic.sources.dataset import Dataset
 
 _BUILDERS_KEYWORDS = ("nodes", "after", "state", "model", "search", "prompts", "embeddings", "signals")
 _JUST_READ = timedelta(minutes=10)
-# Any other field of a question counts only where it is used, so that a new one changes no stored run's data.
-_FIRST_FIELDS = {
-    "question", "id", "description", "outcomes", "exclusive", "as_of", "closes", "market", "evidence", "url", "source",
-    "series", "current_value",
-}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -176,9 +171,11 @@ def _content(case: Case) -> str:
         label: (result.happened, None if abs(now - result.known_at) < _JUST_READ else result.known_at)
         for label, result in results.items()
     }
-    fields = Question.model_fields
-    unused = {name for name in fields.keys() - _FIRST_FIELDS if getattr(case.question, name) == fields[name].default}
-    return fingerprint(case.question.model_dump_json(exclude=unused), dated)
+    question = case.question
+    if isinstance(question.history, Series):
+        # Only as far as `as_of`, so that a series which has grown since is the same data.
+        return fingerprint(question.packed(), dated)
+    return fingerprint(question.model_dump_json(), dated)
 
 
 def _first_difference(earlier: dict[str, Any], fixed: dict[str, Any], seed_of: dict[str, str]) -> str | None:

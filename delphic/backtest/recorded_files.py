@@ -16,7 +16,7 @@ from delphic.sources.cells import is_blank, structured
 from delphic.sources.rows import compact, read_rows
 
 _ID_COLUMNS = ("id", "qid", "question_id")
-_ANSWER_COLUMNS = ("probability", "probabilities", "forecast", "p_yes", "rounds")
+_ANSWER_COLUMNS = ("quantiles", "probability", "probabilities", "forecast", "p_yes", "rounds")
 _SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
 # InfoDelphi's code records a failed call as 0.5, with one of these as its rationale.
 _FAILURE_MARKS = ("[parse error]", "[error: ")
@@ -82,8 +82,11 @@ def lacks_questions(path: Path) -> bool:
     return not any({"rounds", "question"} <= set(map(compact, row.fields)) for row in rows)
 
 
-def plain_turn(number: int, agent: int, answer: Answer, rationale: str = "") -> Turn:
-    return Turn(round=number, agent=agent, probabilities=answer, rationale=rationale, evidence=[], cited=[])
+def plain_turn(question: Question, number: int, agent: int, answer: Answer, rationale: str = "") -> Turn:
+    if question.kind:
+        return Turn(round=number, agent=agent, quantiles=answer, rationale=rationale, evidence=[], cited=[])
+    in_order = {label: answer[label] for label in question.outcomes if label in answer}
+    return Turn(round=number, agent=agent, probabilities=in_order, rationale=rationale, evidence=[], cited=[])
 
 
 def _files(path: Path) -> list[Path]:
@@ -126,10 +129,11 @@ def _read_row(
 
 
 def _first(row: Mapping[str, Any], columns: Sequence[str]) -> tuple[str, Any]:
-    for column in columns:
-        if compact(column) in row:
-            return column, row[compact(column)]
-    raise InputError(f"a recorded forecast needs one of the columns {', '.join(columns)}")
+    """The first of these columns that has a value, if any has."""
+    present = [(column, row[compact(column)]) for column in columns if compact(column) in row]
+    if not present:
+        raise InputError(f"a recorded forecast needs one of the columns {', '.join(columns)}")
+    return min(present, key=lambda cell: is_blank(cell[1]))
 
 
 def _seats(row: Mapping[str, Any], column: str, given: Any) -> Iterator[tuple[tuple[int, int], Any]]:
@@ -142,9 +146,16 @@ def _seats(row: Mapping[str, Any], column: str, given: Any) -> Iterator[tuple[tu
 
 
 def _answer(question: Question, given: Any) -> Answer:
-    space = question.space
     if isinstance(given, str) and given.lstrip().startswith("{"):
-        given = structured(given, "probabilities")
+        given = structured(given, question.space.field)
+    try:
+        return question.scale.checked(given, "it") if question.kind else _probabilities(question, given)
+    except ForecastError as error:
+        raise InputError(str(error)) from None
+
+
+def _probabilities(question: Question, given: Any) -> Answer:
+    space = question.choices
     if not isinstance(given, Mapping):
         if len(space.scored) > 1:
             raise InputError(f"one number cannot answer {question.id!r}, which has {len(space.scored)} outcomes")
@@ -152,10 +163,7 @@ def _answer(question: Question, given: Any) -> Answer:
     for label in given.keys() - question.outcomes:
         raise InputError(f"{str(label)[:60]!r} is not an outcome of {question.id!r}")
     answer = {label: parse_probability(value) for label, value in given.items() if not is_blank(value)}
-    try:
-        return space.checked(answer, "it") if isinstance(space, OneOf) or not answer else answer
-    except ForecastError as error:
-        raise InputError(str(error)) from None
+    return space.checked(answer, "it") if isinstance(space, OneOf) or not answer else answer
 
 
 def _panel(rows: Sequence[tuple[str, _Said]]) -> list[Turn]:
@@ -166,12 +174,13 @@ def _panel(rows: Sequence[tuple[str, _Said]]) -> list[Turn]:
             raise InputError(f"{place}: a second, different forecast of {one.question.id!r} by {one.forecaster!r}")
         rationales[one.seat][one.rationale] = None
     place, first = rows[0]
-    if len({frozenset(answer) for answer in answers.values()}) > 1:
+    if not first.question.kind and len({frozenset(answer) for answer in answers.values()}) > 1:
         raise InputError(f"{place}: the agents on {first.question.id!r} do not all answer the same outcomes")
     return [
         plain_turn(
+            first.question,
             *seat,
-            {label: answer[label] for label in first.question.outcomes if label in answer},
+            answer,
             "\n".join(filter(None, rationales[seat])),
         )
         for seat, answer in sorted(answers.items())

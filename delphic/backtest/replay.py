@@ -10,7 +10,7 @@ from delphic.backtest.arms import Arm
 from delphic.backtest.recorded_files import read_recordings
 from delphic.domain.errors import InputError
 from delphic.domain.fingerprint import fingerprint
-from delphic.domain.forecast import Turn
+from delphic.domain.forecast import Turn, answer_of
 from delphic.domain.question import Question
 from delphic.domain.settings import Settings
 from delphic.graphs.compiled import Graph
@@ -22,7 +22,6 @@ from delphic.sources.dataset import Dataset
 
 # A recording stands for itself: its last round's mean, with nothing blended in.
 _AS_RECORDED = Settings(calibrate=False, base_rate=False, agreement=None, pool="mean")
-_SIZES = ("agents", "agent"), ("rounds", "round")
 _under_way: ContextVar[tuple[Question, "Recorded"]] = ContextVar("replayed question")
 
 
@@ -82,7 +81,10 @@ class _Replay:
     async def ainvoke(self, question: Mapping[str, Any], context: Settings) -> Any:
         whole = Question.parse({**question, "evidence": ()})
         recorded = self._answers[whole.key]
-        size = {name: max(turn[seat] for turn in recorded.panel) for name, seat in _SIZES}
+        size = {
+            "agents": max(turn["agent"] for turn in recorded.panel),
+            "rounds": max(turn["round"] for turn in recorded.panel),
+        }
         size |= {name: min(size[name], getattr(context, name)) for name in self._cut}
         _under_way.set((whole, recorded))
         settings = context.replace(agent_models=recorded.models, **size)
@@ -91,8 +93,8 @@ class _Replay:
 
 def _answered_part(question: Question, recorded: Recorded) -> Question:
     """A missing row of a list is never made up. The graph is asked only about the others."""
-    labels = tuple(recorded.panel[0]["probabilities"])
-    if len(labels) == len(question.outcomes):
+    labels = tuple(answer_of(recorded.panel[0]))
+    if question.kind or len(labels) == len(question.outcomes):
         return question
     market = {label: price for label, price in (question.market or {}).items() if label in labels}
     return question.model_copy(update={"outcomes": labels, "market": market or None})

@@ -80,6 +80,9 @@ def _from_run(path: Path) -> tuple[list[Recording], Dataset]:
         if forecast and forecast["panel"]:
             models = [f"{model['provider']}:{model['name']}" for model in forecast["models"] or ()]
             answers[entry.arm][key] = Recorded(models, forecast["panel"], forecast["subcategory"])
+    for key, history in folder.histories().items():
+        if key in cases:
+            cases[key] = replace(cases[key], question=cases[key].question.model_copy(update={"history": history}))
     if not answers:
         raise InputError(f"{path} holds no panels to rescore.")
     recordings = [
@@ -101,7 +104,7 @@ def _from_panels(path: Path) -> tuple[list[Recording], Dataset]:
         question = one.case.question
         cases[question.key] = one.case
         panels[one.model][question.key] = [
-            plain_turn(number, agent, question.space.checked(first, path.name))
+            plain_turn(question, number, agent, question.space.checked(first, path.name))
             for number, answers in enumerate(one.rounds, 1)
             for agent, first in enumerate(answers, 1)
         ]

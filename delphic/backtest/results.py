@@ -17,8 +17,9 @@ from delphic.system.files import replacing
 if TYPE_CHECKING:
     import pandas
 
-_ARM_COLUMNS = ("n", "failed", "brier", "log_score", "ece", "accuracy", "auc", "calls", "cost_usd")
-_OVERVIEW_COLUMNS = {"brier": "Brier", "log_score": "Log score", "ece": "ECE"}
+SCORE_NAMES = {"brier": "Brier", "crps": "CRPS"}
+_LIST_COLUMNS = ("n", "failed", "brier", "log_score", "ece", "accuracy", "auc")
+_SCALE_COLUMNS = {"n_numeric": "n", "crps": "crps", "range_log_score": "log_score", "cover_80": "cover_80"}
 
 
 class Results:
@@ -50,12 +51,21 @@ class Results:
     @property
     def arms(self) -> Table:
         """A row for each arm. With several seeds a score is their mean, and `brier_sd` its standard deviation."""
-        arms, rows = self.summary["arms"], []
-        for name, arm in arms.items():
-            rows.append({"arm": name} | {key: arm[key] for key in _ARM_COLUMNS})
-            if self.has_seeds:
-                rows[-1] |= {"seeds": len(arm["seeds"]), "brier_sd": arm["spread"]["brier"]}
+        rows, scores, seeded = [], self.scores, self.has_seeds
+        for name, arm in self.summary["arms"].items():
+            row = {"arm": name} | {key: arm[key] for key in (_LIST_COLUMNS if "brier" in scores else ["failed"])}
+            if "crps" in scores:
+                row |= {heading: arm["numeric"][key] for heading, key in _SCALE_COLUMNS.items()}
+            row |= {key: arm[key] for key in ("calls", "cost_usd")}
+            if seeded:
+                row |= {"seeds": len(arm["seeds"])} | {f"{score}_sd": arm["spread"][score] for score in scores}
+            rows.append(row)
         return Table(rows)
+
+    @property
+    def scores(self) -> list[str]:
+        """What its questions are scored by: "brier" for lists of outcomes, and "crps" for numbers and dates."""
+        return sorted({"crps" if row.question.kind else "brier" for row in self.rows}) or ["brier"]
 
     @property
     def has_seeds(self) -> bool:
@@ -65,16 +75,16 @@ class Results:
     def overview(self) -> Table:
         """The table for a paper: each arm's mean ± its spread over seeds, and its paired difference from the first."""
         arms = self.summary["arms"]
+        rows = {name: {"Arm": name, "Seeds": len(arm["seeds"])} for name, arm in arms.items()}
         first = next(iter(arms))
-        gaps = {one["arm"]: _with_interval(one) for one in self.summary["comparisons"] if one["against"] == first}
-        return Table(
-            [
-                {"Arm": name, "Seeds": len(arm["seeds"]), "Questions": arm["n"]}
-                | {heading: _with_spread(arm, score) for score, heading in _OVERVIEW_COLUMNS.items()}
-                | ({f"Brier minus {first} [95%]": gaps.get(name)} if gaps else {})
-                for name, arm in arms.items()
-            ]
-        )
+        for score in self.scores:
+            beside = [one for one in self.summary["comparisons"] if (one["against"], one["score"]) == (first, score)]
+            gaps = {one["arm"]: _with_interval(one) for one in beside}
+            for name, arm in arms.items():
+                rows[name] |= _overview_cells(arm, score)
+                if gaps:
+                    rows[name][f"{SCORE_NAMES[score]} minus {first} [95%]"] = gaps.get(name)
+        return Table(list(rows.values()))
 
     @property
     def comparisons(self) -> Table:
@@ -84,7 +94,8 @@ class Results:
 
     @property
     def questions(self) -> Table:
-        return Table([row.flat() for row in self.rows])
+        numeric = "crps" in self.scores
+        return Table([row.flat(numeric=numeric) for row in self.rows])
 
     def to_frame(self) -> "pandas.DataFrame":
         """A row for each arm, seed and question."""
@@ -111,8 +122,18 @@ def _read(folder: RunFolder) -> Iterator[tuple[Entry, ScoredAttempt]]:
                 yield entry, row_of(entry, arm, seed, resolutions.get(entry.question.key), starts)
 
 
-def _with_spread(arm: dict[str, Any], score: str) -> str | None:
-    mean, spread = arm[score], arm["spread"][score]
+def _overview_cells(arm: dict[str, Any], score: str) -> dict[str, Any]:
+    if score == "crps":
+        numeric = arm["numeric"]
+        crps = _with_spread(numeric["crps"], arm["spread"]["crps"])
+        return {"Numeric questions": numeric["n"], "CRPS": crps, "80% cover": numeric["cover_80"]}
+    headings = {"brier": "Brier", "log_score": "Log score", "ece": "ECE"}
+    return {"Questions": arm["n"]} | {
+        name: _with_spread(arm[key], arm["spread"][key]) for key, name in headings.items()
+    }
+
+
+def _with_spread(mean: float | None, spread: float | None) -> str | None:
     return None if mean is None else f"{mean:.4f}" if spread is None else f"{mean:.4f} ± {spread:.4f}"
 
 

@@ -11,6 +11,7 @@ from delphic.backtest.folder import RunFolder
 from delphic.backtest.rows import ScoredAttempt, base_rate_scores
 from delphic.domain.forecast import total_usage
 from delphic.domain.scoring import Scored, reliability, summarise
+from delphic.domain.spaces.scale_scores import mean_scale_scores
 from delphic.models.profiles import PROFILES
 
 Json = dict[str, Any]
@@ -53,6 +54,7 @@ def _arm(
         scored = [row for row in some if row.score]
         priced = [row for row in scored if row.market]
         return _mean(scored, lambda row: row.score) | {
+            "numeric": _over_seeds(some, _numeric),
             "failed": sum(bool(row.error) for row in some),
             "market": _mean(priced, lambda row: row.market)
             | {"arm_brier": _mean(priced, lambda row: row.score)["brier"]},
@@ -70,7 +72,11 @@ def _arm(
         seed, periods = settings[name]["seed"], folder.ledger.notes("period", name)
         own = [row for row in rows if row.seed == seed]
         revisions += periods.values()
-        by_seed.append({"seed": seed, "name": name} | summarise([row.score for row in own if row.score]))
+        by_seed.append(
+            {"seed": seed, "name": name}
+            | summarise([row.score for row in own if row.score])
+            | {"numeric": _numeric(own)}
+        )
         for name_of in _splits(folder, name, settings[name], periods):
             for group, some in _grouped(own, name_of).items():
                 apart[group] += some
@@ -82,7 +88,8 @@ def _arm(
         | {
             "unrecorded": sum(folder.plan["unrecorded"].get(name, 0) for name in seeds),
             "seeds": by_seed,
-            "spread": {name: _spread([one[name] for one in by_seed]) for name in _SCORES},
+            "spread": {name: _spread([one[name] for one in by_seed]) for name in _SCORES}
+            | {"crps": _spread([one["numeric"]["crps"] for one in by_seed])},
             "learning": learning | {"failures": [one for revision in revisions for one in revision["failures"]]},
             "by_period": scores_by(lambda row: row.period),
             "by_subcategory": scores_by(lambda row: row.subcategory or subcategories.get(row.question.key)),
@@ -90,6 +97,7 @@ def _arm(
             "apart": {group: scores(some) for group, some in apart.items()},
             "diversity": diversity(rows),
             "reliability": reliability([pair for row in rows if row.score for pair in row.score.pairs]),
+            "rank_reliability": rank_reliability([row.scale_score.rank for row in rows if row.scale_score]),
             "settings": settings[seeds[0]],
         }
     )
@@ -106,15 +114,25 @@ def _grouped(
 
 
 def _mean(rows: Sequence[ScoredAttempt], score_of: Callable[[ScoredAttempt], Scored | None]) -> Json:
+    return _over_seeds(rows, lambda some: summarise(list(filter(None, map(score_of, some)))))
+
+
+def _numeric(rows: Sequence[ScoredAttempt]) -> Json:
+    return mean_scale_scores([row.scale_score for row in rows if row.scale_score])
+
+
+def _over_seeds(rows: Sequence[ScoredAttempt], measure: Callable[[Sequence[ScoredAttempt]], Json]) -> Json:
     """Each seed is scored by itself, and the scores are averaged. Counts are those of the fullest seed."""
-    seeds = [summarise(list(filter(None, map(score_of, some)))) for some in _grouped(rows, _seed).values()]
-    means = max(seeds, key=lambda one: one["n"], default=summarise([]))
-    known = {name: [one[name] for one in seeds if one[name] is not None] for name in _SCORES}
-    return means | {name: fmean(values) for name, values in known.items() if values}
+    seeds, empty = list(map(measure, _grouped(rows, lambda row: str(row.seed)).values())), measure([])
+    known = {name: [one[name] for one in seeds if one[name] is not None] for name in empty if empty[name] is None}
+    fullest = max(seeds, key=lambda one: one["n"], default=empty)
+    return fullest | {name: fmean(values) for name, values in known.items() if values}
 
 
-def _seed(row: ScoredAttempt) -> str:
-    return str(row.seed)
+def rank_reliability(ranks: Sequence[float]) -> list[dict[str, float]]:
+    """For each decile of the forecasts, the share of outcomes that fell below it."""
+    levels = [tenths / 10 for tenths in range(1, 10)] if ranks else []
+    return [{"predicted": one, "observed": fmean(rank < one for rank in ranks), "n": len(ranks)} for one in levels]
 
 
 def _spread(values: Sequence[float | None]) -> float | None:
@@ -153,7 +171,8 @@ def _splits(
 
 def _notes(plan: Json, arms: Json, rows: Sequence[ScoredAttempt]) -> list[str]:
     def most(group: str) -> int:
-        return max(int(arm["apart"].get(group, {"n": 0})["n"]) for arm in arms.values())
+        found = [arm["apart"][group] for arm in arms.values() if group in arm["apart"]]
+        return max((int(one["n"] + one["numeric"]["n"]) for one in found), default=0)
 
     notes = []
     if any(arm["settings"]["agents"] for arm in arms.values()) and not plan["knowledge_cutoff"]:

@@ -91,6 +91,7 @@ def walk(
     folder = RunFolder.create(out)
     with folder.ledger.lock("backtest"):
         plan.claim(folder.ledger, out)
+        folder.keep_histories(case.question for case in plan.cases)
         # All outcomes go in at once: every read of them passes the time gate.
         if not folder.ledger.revision():
             folder.ledger.resolve(plan.history)

@@ -18,11 +18,14 @@ def show_results(results: "Results") -> None:
         beside += [f"{group} {one['brier']:.4f} ({one['n']})" for group, one in arm["apart"].items() if one["n"]]
         if beside:
             say(f"Brier beside {name}: {'; '.join(beside)}", "dim")
+        numeric = {group: one["numeric"] for group, one in arm["apart"].items() if one["numeric"]["n"]}
+        if apart := [f"{group} {one['crps']:.4f} ({one['n']})" for group, one in numeric.items()]:
+            say(f"CRPS of {name}, apart: {'; '.join(apart)}", "dim")
     if results.has_seeds:
         say("\nMean ± standard deviation over seeds.")
         show_table(results.overview.cells())
     if summary["comparisons"]:
-        say("\nPaired Brier differences with 95% intervals. Below zero, `arm` is better.")
+        say("\nPaired differences with 95% intervals. Below zero, `arm` is better.")
         show_table(results.comparisons.cells())
     for note in summary["notes"]:
         say(note, "yellow")

@@ -73,7 +73,7 @@ def _table_row(row: ScoredAttempt, *, seeded: bool) -> Json:
         "topic": " · ".join(filter(None, (f"seed {row.seed}" if seeded else "", row.question.source, row.subcategory))),
         "status": "failed" if row.error else "void" if void else "resolved" if results else "open",
         "outcome": row.question.space.in_words(results) if results else None,
-    } | table_row(row.question, row.key, row.probabilities, row.score, row.market)
+    } | table_row(row.question, row.key, None if row.question.kind else row.answer, row.score, row.market)
 
 
 def _groups(arms: Json, grouping: str) -> list[Json]:
