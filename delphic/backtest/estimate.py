@@ -25,10 +25,11 @@ def _estimate(plan: Plan, arm: Arm) -> Usage:
     if not settings.agents or arm.covers is not None:
         return Usage(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
     room = evidence_limit(settings, arm.parts)
-    searched = [searches(settings, arm.parts, has_evidence=bool(one.evidence)) for one in questions]
+    supplied = list(map(plan.shelf.chars, questions))
+    searched = [searches(settings, arm.parts, has_evidence=bool(chars)) for chars in supplied]
     evidence = fmean(
-        room.chars if is_searched else min(sum(len(document.text) for document in one.evidence), room.chars)
-        for one, is_searched in zip(questions, searched, strict=True)
+        room.chars if is_searched else min(chars, room.chars)
+        for chars, is_searched in zip(supplied, searched, strict=True)
     )
     brief = _INSTRUCTION_TOKENS + fmean(len(one.question) + len(one.description) for one in questions) / _CHARS_A_TOKEN
     seen = settings.public_ratio + (1 - settings.public_ratio) / settings.agents

@@ -9,6 +9,7 @@ from typing import Any
 
 from delphic.backtest.arms import Arm
 from delphic.backtest.folder import FORMAT
+from delphic.backtest.shelf import Shelf
 from delphic.domain import utc
 from delphic.domain.errors import InputError, suggestion
 from delphic.domain.fingerprint import fingerprint
@@ -49,7 +50,9 @@ class Plan:
     knowledge_cutoff: datetime | None = None
     problems: list[str] = field(default_factory=list)
     skipped: dict[str, int] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
     rescored: Path | None = None
+    shelf: Shelf = field(default_factory=Shelf)
 
     @property
     def cases(self) -> list[Case]:
@@ -60,7 +63,7 @@ class Plan:
         fixed = {
             "arms": {arm.name: arm.identity() for arm in self.arms},
             "questions": fingerprint(
-                [_content(case) for case in sorted(self.history, key=lambda one: one.question.key)]
+                [_content(case, self.shelf) for case in sorted(self.history, key=lambda one: one.question.key)]
             ),
             "selection": fingerprint([[case.question.key for case in period.cases] for period in self.periods]),
             "memory": self.memory and fingerprint(self.memory.model_dump(mode="json")),
@@ -88,6 +91,7 @@ class Plan:
             "knowledge_cutoff": self.knowledge_cutoff,
             "problems": self.problems,
             "skipped": self.skipped,
+            "notes": self.notes,
         }
         ledger.save_notes("backtest", {"plan": plan})
 
@@ -114,13 +118,11 @@ def make_plan(
     undated = [case.question.id for case in dataset.cases if not case.question.as_of]
     periods = _periods([case for case in dataset.cases if case.question.as_of], selection)
     if not periods:
-        cause = "none has an as_of, the date on which to forecast it" if undated else "none passes the filters"
-        raise InputError(f"There is no question to backtest: {dataset.problems[0] if dataset.problems else cause}.")
-    if not any(case.resolution and case.resolution.results for period in periods for case in period.cases):
-        raise InputError(
-            "There is nothing to score: no chosen question has an outcome, so nothing was run. Give each its result in "
-            "a column `outcome`. To forecast open questions, use `delphic forecast`."
-        )
+        cause = "none passes the filters."
+        if undated and len(undated) == len(dataset.cases):
+            cause = f"none has an as_of, the date on which to forecast it. {dataset.dating_advice}"
+        raise InputError(f"There is no question to backtest: {dataset.problems[0] if dataset.problems else cause}")
+    _check_scorable([case for period in periods for case in period.cases], dataset)
     if memory and memory.as_of and memory.as_of > periods[0].start:
         raise InputError(
             f"The memory holds what was known on {utc.spell(memory.as_of)}, but the first question is dated "
@@ -134,7 +136,21 @@ def make_plan(
         knowledge_cutoff=utc.end_of(knowledge_cutoff) if knowledge_cutoff else None,
         problems=dataset.problems + [f"{name}: it has no as_of, the date on which to forecast it" for name in undated],
         skipped=dataset.skipped,
+        notes=dataset.notes,
     )
+
+
+def _check_scorable(cases: list[Case], dataset: Dataset) -> None:
+    resolved = [(case, case.resolution) for case in cases if case.resolution and case.resolution.results]
+    if any(resolution.unknown(_as_of(case)) for case, resolution in resolved):
+        return
+    if resolved:
+        cause = "every outcome was already known at its question's as_of. Forecast earlier, with --lead-days N."
+    elif any(case.resolution for case in dataset.cases):
+        cause = "no chosen question has an outcome. Choose others with --since, --until or --sample."
+    else:
+        cause = "no question has an outcome. Name its column with --column outcome=NAME, or use `delphic forecast`."
+    raise InputError(f"A backtest would have nothing to score: {cause}")
 
 
 def _periods(cases: list[Case], selection: Selection) -> list[Period]:
@@ -164,14 +180,15 @@ def _on_frozen_evidence(arm: Arm) -> Arm:
     return replace(arm, settings=arm.settings.replace(search="none"))
 
 
-def _content(case: Case) -> str:
+def _content(case: Case, shelf: Shelf) -> str:
     # A reader dates an undated outcome "now", which must not make the same file look changed.
     now, results = utc.now(), case.resolution.results if case.resolution else {}
     dated = {
         label: (result.happened, None if abs(now - result.known_at) < _JUST_READ else result.known_at)
         for label, result in results.items()
     }
-    question = case.question
+    # The first release read neither of these from benchmarks, and its runs must still resume.
+    question = shelf.whole(case.question).model_copy(update={"market_at": None, "market_spread": None})
     if isinstance(question.history, Series):
         # Only as far as `as_of`, so that a series which has grown since is the same data.
         return fingerprint(question.packed(), dated)

@@ -12,12 +12,14 @@ from delphic.backtest.plan import Plan, Selection, make_plan, split_options
 from delphic.backtest.recorded_files import lacks_questions, plain_turn
 from delphic.backtest.replay import Recorded, Recording, recordings_in
 from delphic.backtest.results import Results
-from delphic.backtest.walk import Data, dataset_of, walk
+from delphic.backtest.walk import walk
 from delphic.domain.errors import InputError
 from delphic.domain.forecast import Turn
 from delphic.domain.limits import CONCURRENCY
 from delphic.domain.resolution import Case
 from delphic.sources.dataset import Dataset
+from delphic.sources.files import Data, dataset_of
+from delphic.sources.layout import Columns
 from delphic.sources.panels import read_panels
 
 # With no calls to overlap, the record can move on every day.
@@ -30,19 +32,26 @@ def rescore(
     arms: Sequence[Arm | str] = ("default",),
     *,
     questions: Data | None = None,
+    columns: Columns | None = None,
+    lead_days: int | None = None,
     knowledge_cutoff: object = None,
     **options: Any,
 ) -> Results:
     """Rescore a run's folder or a file of panels or, given their `questions`, anyone's recorded forecasts."""
     selection, shared = split_options(DAILY, options)
     chosen = [arm.built(**shared) for arm in arms_from(arms)]
-    return walk(
-        plan_rescore(Path(panels), questions, chosen, selection, knowledge_cutoff), Path(out), CONCURRENCY, None
-    )
+    dataset = questions_to_join(questions, columns, lead_days)
+    return walk(plan_rescore(Path(panels), dataset, chosen, selection, knowledge_cutoff), Path(out), CONCURRENCY, None)
+
+
+def questions_to_join(data: Data | None, columns: Columns | None, lead_days: int | None) -> Dataset | None:
+    if data is None and (columns or lead_days is not None):
+        raise InputError("--column and --lead-days say how to read --questions, which was not given.")
+    return None if data is None else dataset_of(data, columns, lead_days)
 
 
 def plan_rescore(
-    source: Path, questions: Data | None, arms: Sequence[Arm], selection: Selection, knowledge_cutoff: object
+    source: Path, questions: Dataset | None, arms: Sequence[Arm], selection: Selection, knowledge_cutoff: object
 ) -> Plan:
     if RunFolder.is_at(source):
         if questions is not None:
@@ -51,7 +60,7 @@ def plan_rescore(
     elif questions is None:
         recordings, dataset = _from_panels(source)
     else:
-        recordings, dataset = recordings_in(source, dataset_of(questions))
+        recordings, dataset = recordings_in(source, questions)
     several = len({one.seed_of or one.name for one in recordings}) > 1
     replays = []
     for arm in arms:

@@ -174,7 +174,7 @@ def _notes(plan: Json, arms: Json, rows: Sequence[ScoredAttempt]) -> list[str]:
         found = [arm["apart"][group] for arm in arms.values() if group in arm["apart"]]
         return max((int(one["n"] + one["numeric"]["n"]) for one in found), default=0)
 
-    notes = []
+    notes = list(plan["notes"])
     if any(arm["settings"]["agents"] for arm in arms.values()) and not plan["knowledge_cutoff"]:
         notes.append("The model may know outcomes from its training. Give --knowledge-cutoff to score those apart.")
     if count := most("before_knowledge_cutoff"):

@@ -1,7 +1,7 @@
 """Walking forward: forecast a period, learn from what has resolved, move on."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,21 +11,22 @@ from delphic.backtest.folder import RunFolder
 from delphic.backtest.plan import Period, Plan, Selection, make_plan, split_options
 from delphic.backtest.replay import as_recorded, recordings_in
 from delphic.backtest.results import Results
+from delphic.backtest.shelf import Shelf
 from delphic.domain.errors import HaltError, InputError
 from delphic.domain.forecast import total_usage
 from delphic.domain.limits import CONCURRENCY
+from delphic.domain.question import Question
 from delphic.graphs.compiled import Graph
 from delphic.memory import Memory
 from delphic.memory.foco.memory import Foco
 from delphic.memory.foco.portable import import_memory, read_memory
 from delphic.models.money import Budget
-from delphic.runtime.batch import attempt_all, check_ready
+from delphic.runtime.batch import attempt, check_ready
 from delphic.runtime.workspace import Workspace
-from delphic.sources.dataset import Dataset
-from delphic.sources.files import cases_from_rows, read_questions
+from delphic.sources.files import Data, dataset_of
+from delphic.sources.layout import Columns
 from delphic.system import eventloop
 
-Data = str | Path | Dataset | Iterable[Mapping[str, Any]]
 # Told what is under way, and how many more questions are done.
 Progress = Callable[[str, int], None]
 
@@ -38,6 +39,8 @@ def run_backtest(
     seeds: int = 1,
     memory: str | Path | Memory | type[Memory] | None = None,
     recordings: str | Path | Sequence[str | Path] = (),
+    columns: Columns | None = None,
+    lead_days: int | None = None,
     knowledge_cutoff: object = None,
     concurrency: int = CONCURRENCY,
     budget: float | None = None,
@@ -53,8 +56,16 @@ def run_backtest(
     selection, shared = split_options(Selection(), options)
     exported = memory if isinstance(memory, str | Path) else None
     chosen = [arm.built(**shared, memory=None if exported else memory) for arm in arms_from(arms)]
-    beside = [recordings] if isinstance(recordings, str | Path) else recordings
-    plan = plan_backtest(data, with_seeds(chosen, seeds), selection, exported, knowledge_cutoff, beside)
+    plan = plan_backtest(
+        data,
+        with_seeds(chosen, seeds),
+        selection,
+        memory=exported,
+        knowledge_cutoff=knowledge_cutoff,
+        recordings=[recordings] if isinstance(recordings, str | Path) else recordings,
+        columns=columns,
+        lead_days=lead_days,
+    )
     return walk(plan, Path(out), concurrency, budget)
 
 
@@ -62,21 +73,20 @@ def plan_backtest(
     data: Data,
     arms: Sequence[Arm],
     selection: Selection,
-    memory: str | Path | None,
-    knowledge_cutoff: object,
+    *,
+    memory: str | Path | None = None,
+    knowledge_cutoff: object = None,
     recordings: Sequence[str | Path] = (),
+    columns: Columns | None = None,
+    lead_days: int | None = None,
 ) -> Plan:
-    dataset = dataset_of(data)
+    shelf = Shelf()
+    dataset = dataset_of(data, columns, lead_days)
     for path in recordings:
         found, dataset = recordings_in(Path(path), dataset)
         arms = [*arms, *map(as_recorded, found)]
-    return make_plan(dataset, arms, selection, read_memory(Path(memory)) if memory else None, knowledge_cutoff)
-
-
-def dataset_of(data: Data) -> Dataset:
-    if isinstance(data, Dataset):
-        return data
-    return read_questions(Path(data)) if isinstance(data, str | Path) else cases_from_rows(data)
+    plan = make_plan(dataset, arms, selection, read_memory(Path(memory)) if memory else None, knowledge_cutoff)
+    return replace(plan, shelf=shelf)
 
 
 def walk(
@@ -96,7 +106,9 @@ def walk(
         if not folder.ledger.revision():
             folder.ledger.resolve(plan.history)
         purse = None if budget is None else Budget(budget)
-        walkers = [_Walker(arm, replace(folder.workspace(arm.name), budget=purse), progress) for arm in arms]
+        walkers = [
+            _Walker(arm, replace(folder.workspace(arm.name), budget=purse), plan.shelf, progress) for arm in arms
+        ]
         for walker in walkers:
             if plan.memory and isinstance(walker.arm.memory, Foco) and not walker.workspace.memory.versions().head:
                 import_memory(walker.workspace.memory, plan.memory)
@@ -116,8 +128,8 @@ def walk(
 
 
 class _Walker:
-    def __init__(self, arm: Arm, workspace: Workspace, progress: Progress) -> None:
-        self.arm, self.workspace, self._progress = arm, workspace, progress
+    def __init__(self, arm: Arm, workspace: Workspace, shelf: Shelf, progress: Progress) -> None:
+        self.arm, self.workspace, self._shelf, self._progress = arm, workspace, shelf, progress
         self._answered = {one.question_key for one in workspace.ledger.answered(arm=arm.name)}
         self._revisions = workspace.ledger.notes("period", arm.name)
 
@@ -125,13 +137,17 @@ class _Walker:
         name = f"{self.arm.name}, {period.start:%Y-%m-%d}"
         asked = [case.question for case in period.cases if self.arm.answers(case.question)]
         left = [question for question in asked if question.key not in self._answered]
+
+        async def forecast(question: Question) -> None:
+            await attempt(self.arm.graph, self._shelf.whole(question), self.arm.settings)
+            self._progress(f"{name}: forecasting", 1)
+
         with replace(self.workspace, record_as_of=period.start).active():
             if self._learns() and period.start.isoformat() not in self._revisions:
                 self._progress(f"{name}: learning", 0)
                 await self._learn(period.start.isoformat())
-            doing = f"{name}: forecasting"
-            self._progress(doing, len(period.cases) - len(left))
-            await attempt_all(self.arm.graph, left, self.arm.settings, lambda _: self._progress(doing, 1), concurrency)
+            self._progress(f"{name}: forecasting", len(period.cases) - len(left))
+            await eventloop.for_each(left, forecast, concurrency)
 
     def _learns(self) -> bool:
         settings = self.arm.settings

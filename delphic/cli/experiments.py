@@ -39,6 +39,8 @@ def backtest(
     recording: Annotated[
         list[Path] | None, Option(metavar="FILE|DIR", help="Others' forecasts, to stand beside the arms. Repeatable.")
     ] = None,
+    columns: options.Columns = None,
+    lead_days: options.LeadDays = None,
     knowledge_cutoff: _Cutoff = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only estimate the calls and the cost.")] = False,
     model: options.Model = None,
@@ -55,14 +57,23 @@ def backtest(
     from delphic.cli import terminal
 
     arms = with_seeds(_arms(presets, model, sets, sweep), seeds)
-    plan = plan_backtest(data, arms, Selection(since, until, sample, period), memory, knowledge_cutoff, recording or ())
+    plan = plan_backtest(
+        data,
+        arms,
+        Selection(since, until, sample, period),
+        memory=memory,
+        knowledge_cutoff=knowledge_cutoff,
+        recordings=recording or (),
+        columns=options.columns(columns),
+        lead_days=lead_days,
+    )
     terminal.report_unread(plan.problems, plan.skipped)
     estimates = estimate(plan)
     tell = terminal.say if dry_run and not as_json else terminal.mention
     tell(f"{len(plan.cases):,} questions in {len(plan.periods)} period(s). Estimates, if every round runs:")
     for name, usage in estimates.items():
         tell(f"  {name}: {terminal.spelled_usage(usage)}")
-    bare = sum(not case.question.evidence for case in plan.cases)
+    bare = sum(not plan.shelf.chars(case.question) for case in plan.cases)
     if bare and any(arm.covers is None and arm.settings.agents and arm.settings.search == "none" for arm in plan.arms):
         tell(f"{bare:,} question(s) have no evidence. A backtest searches only if you pass --set search=auto.")
     if not dry_run:
@@ -87,6 +98,8 @@ def rescore(
     until: _Until = None,
     sample: _Sample = None,
     period: _Period = 1,
+    columns: options.Columns = None,
+    lead_days: options.LeadDays = None,
     knowledge_cutoff: _Cutoff = None,
     sets: options.Sets = None,
     concurrency: options.Concurrency = CONCURRENCY,
@@ -94,11 +107,12 @@ def rescore(
 ) -> None:
     """Pool and calibrate recorded forecasts again, with no model call."""
     from delphic.backtest.plan import Selection
-    from delphic.backtest.rescoring import plan_rescore
+    from delphic.backtest.rescoring import plan_rescore, questions_to_join
     from delphic.cli import terminal
 
     arms = _arms(presets, None, sets, sweep)
-    plan = plan_rescore(panels, questions, arms, Selection(since, until, sample, period), knowledge_cutoff)
+    dataset = questions_to_join(questions, options.columns(columns), lead_days)
+    plan = plan_rescore(panels, dataset, arms, Selection(since, until, sample, period), knowledge_cutoff)
     terminal.report_unread(plan.problems, plan.skipped)
     _walk(plan, out, concurrency, None, as_json)
     terminal.finish(bad_input=plan.problems)
