@@ -13,8 +13,8 @@ from delphic.backtest.shelf import Shelf
 from delphic.domain import utc
 from delphic.domain.errors import InputError, suggestion
 from delphic.domain.fingerprint import fingerprint
+from delphic.domain.question import Question
 from delphic.domain.resolution import Case
-from delphic.domain.series import Series
 from delphic.ledger import Ledger
 from delphic.memory.foco.portable import MemoryFile
 from delphic.models import ModelSpec
@@ -23,6 +23,11 @@ from delphic.sources.dataset import Dataset
 
 _BUILDERS_KEYWORDS = ("nodes", "after", "state", "model", "search", "prompts", "embeddings", "signals")
 _JUST_READ = timedelta(minutes=10)
+# All that the first release knew of a question. Its runs resume though readers now fill other fields too.
+_FIRST_FIELDS = {
+    "question", "id", "description", "outcomes", "exclusive", "as_of", "closes", "market", "evidence", "url", "source",
+    "series", "current_value",
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -60,11 +65,11 @@ class Plan:
 
     def claim(self, ledger: Ledger, folder: Path) -> None:
         """Record this plan in a new ledger, or check it against the one that is there."""
+        history = sorted(self.history, key=lambda case: case.question.key)
         fixed = {
             "arms": {arm.name: arm.identity() for arm in self.arms},
-            "questions": fingerprint(
-                [_content(case, self.shelf) for case in sorted(self.history, key=lambda one: one.question.key)]
-            ),
+            "questions": fingerprint([_content(case, self.shelf) for case in history]),
+            "later_fields": fingerprint([_later_content(case.question) for case in history]),
             "selection": fingerprint([[case.question.key for case in period.cases] for period in self.periods]),
             "memory": self.memory and fingerprint(self.memory.model_dump(mode="json")),
         }
@@ -187,12 +192,13 @@ def _content(case: Case, shelf: Shelf) -> str:
         label: (result.happened, None if abs(now - result.known_at) < _JUST_READ else result.known_at)
         for label, result in results.items()
     }
-    # The first release read neither of these from benchmarks, and its runs must still resume.
-    question = shelf.whole(case.question).model_copy(update={"market_at": None, "market_spread": None})
-    if isinstance(question.history, Series):
-        # Only as far as `as_of`, so that a series which has grown since is the same data.
-        return fingerprint(question.packed(), dated)
-    return fingerprint(question.model_dump_json(), dated)
+    return fingerprint(shelf.whole(case.question).model_dump_json(include=_FIRST_FIELDS), dated)
+
+
+def _later_content(question: Question) -> str:
+    # A series counts only as far as `as_of`, so that one which has grown since is the same data.
+    fields = question.model_copy(update={"evidence": ()}).packed()
+    return fingerprint({name: value for name, value in fields.items() if name not in _FIRST_FIELDS})
 
 
 def _first_difference(earlier: dict[str, Any], fixed: dict[str, Any], seed_of: dict[str, str]) -> str | None:
@@ -209,5 +215,10 @@ def _first_difference(earlier: dict[str, Any], fixed: dict[str, Any], seed_of: d
                 parts = sorted(part for part in value | now if value.get(part) != now.get(part))
                 return f"parts ({name}'s {key} had another: {', '.join(parts)})"
             return f"settings ({name} has {key}={value})"
-    names = {"questions": "data", "selection": "filters or periods", "memory": "starting memory"}
-    return next((name for key, name in names.items() if earlier[key] != fixed[key]), None)
+    names = {
+        "questions": "data",
+        "later_fields": "data",
+        "selection": "filters or periods",
+        "memory": "starting memory",
+    }
+    return next((name for key, name in names.items() if earlier.get(key, fixed[key]) != fixed[key]), None)

@@ -76,6 +76,9 @@ def backtest(
     bare = sum(not plan.shelf.chars(case.question) for case in plan.cases)
     if bare and any(arm.covers is None and arm.settings.agents and arm.settings.search == "none" for arm in plan.arms):
         tell(f"{bare:,} question(s) have no evidence. A backtest searches only if you pass --set search=auto.")
+    named = sum(isinstance(case.question.history, str) for case in plan.cases)
+    if named and any(getattr(arm.settings, "fetch_history", False) is None for arm in plan.arms):
+        tell(f"{named:,} question(s) name a series. A backtest fetches it only if you pass --set fetch_history=true.")
     if not dry_run:
         _walk(plan, out, concurrency, budget, as_json)
     elif as_json:

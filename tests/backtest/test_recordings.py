@@ -32,7 +32,15 @@ def rounds(tmp_path):
             {"id": name, "source": source, "resolution_date": day, "resolved_to": float(value), "resolved": True}
             for name, source, day, value in results
         ]
-        (folder / f"{due}-llm.json").write_text(json.dumps({"forecast_due_date": due, "questions": questions}))
+        (folder / f"{due}-llm.json").write_text(
+            json.dumps(
+                {
+                    "forecast_due_date": due,
+                    "question_set": f"{due}-llm.json",
+                    "questions": [one | {"freeze_datetime": due} for one in questions],
+                }
+            )
+        )
         (folder / f"{due}_resolution_set.json").write_text(json.dumps({"resolutions": resolutions}))
     return folder
 
