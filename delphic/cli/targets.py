@@ -51,7 +51,7 @@ def read_target(
     elif _FILE_NAME.fullmatch(target):
         raise InputError(f"There is no file {target}.")
     else:
-        return Dataset("text", [Case(Question.parse({"question": target, "evidence": documents, **given}))])
+        return Dataset("text", [Case(_question({"question": target, "evidence": documents, **given}))])
 
     if len(dataset.cases) > 1 and (single := given.keys() - {"as_of"}):
         raise InputError(f"{target} has several questions, so their {min(single)} cannot be given as an option.")
@@ -73,4 +73,13 @@ def _amended(question: Question, given: dict[str, Any], documents: list[Any]) ->
         fields |= dict.fromkeys(("market", "market_at", "market_spread", "current_value"))
     if "market" in given:
         fields |= dict.fromkeys(("market_at", "market_spread"))
-    return Question.parse(fields | given)
+    return _question(fields | given)
+
+
+def _question(fields: dict[str, Any]) -> Question:
+    from delphic.sources.history import read_history
+    from delphic.sources.questions import read_question
+
+    if fields.get("kind") not in (None, "numeric", "date", "discrete"):
+        raise InputError(f"--kind takes numeric, date or discrete, not {fields['kind'][:60]!r}.")
+    return read_question(fields, lambda name: read_history(name, Path()))

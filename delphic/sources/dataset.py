@@ -11,6 +11,7 @@ from delphic.domain.resolution import Case, Resolution, Result
 from delphic.sources.layout import option
 from delphic.sources.rows import Row
 
+Keep = Callable[[Case], Case]
 Skipped = str
 """Why a sound row gives no question."""
 
@@ -30,7 +31,8 @@ class Dataset:
     notes: list[str] = field(default_factory=list, compare=False)
     assumed_dates: dict[str, str] = field(default_factory=dict, compare=False, repr=False)
     possible_as_of: list[str] = field(default_factory=list, compare=False, repr=False)
-    _first: dict[str, tuple[str, Case]] = field(default_factory=dict, init=False, repr=False, compare=False)
+    keep: Keep | None = field(default=None, compare=False, repr=False)
+    _first: dict[str, tuple[str, Case | int]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def add(self, rows: Iterable[Row], convert: Callable[[Mapping[str, Any]], Case | Skipped], file: str = "") -> Self:
         """Take in rows. `file` names where they are from, if there are several files."""
@@ -44,10 +46,13 @@ class Dataset:
             if isinstance(case, str):
                 self._skip(case)
                 continue
-            place, first = self._first.setdefault(case.question.id, (prefix + row.place, case))
-            if first is case:
-                self.cases.append(case)
-            elif first == case:
+            # A case that is not to be held is known again by its hash.
+            mark = _hash_of(case) if self.keep else case
+            is_new = case.question.id not in self._first
+            place, first = self._first.setdefault(case.question.id, (prefix + row.place, mark))
+            if is_new:
+                self.cases.append(self.keep(case) if self.keep else case)
+            elif first == mark:
                 self._skip("exact repeat")
             else:
                 taken = f"the id {case.question.id!r} is already used, with other content, in {place}"
@@ -68,6 +73,12 @@ class Dataset:
 
     def _skip(self, reason: str) -> None:
         self.skipped[reason] = self.skipped.get(reason, 0) + 1
+
+
+def _hash_of(case: Case) -> int:
+    question = case.question
+    rest = question.model_dump_json(exclude={"evidence", "history"})
+    return hash((rest, question.evidence, question.history, case.resolution and case.resolution.model_dump_json()))
 
 
 def as_recorded(happened: Mapping[str, bool], known_at: datetime) -> Resolution | None:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from delphic.domain.errors import InputError
 from delphic.domain.utc import end_of, known_from
 
+NUMERIC_DATE = re.compile(r"\s*(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?![-/.\d])")
 _LONGEST = 80
 _YEAR = r"(?<!\d)(?:19|2\d)\d\d(?!\d)"
 _MONTH = r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\b"
@@ -50,6 +51,21 @@ def from_epoch(value: Any) -> Any:
     if not isinstance(value, str | int | float) or not _EPOCH.fullmatch(str(value)):
         return value
     return datetime.fromtimestamp(float(value) / (1000 if float(value) > 1e11 else 1), UTC)
+
+
+def plain_dates(cells: list[str]) -> list[str]:
+    """A column with dates such as 01/02/2026 rewritten, if others in it show which number is the day."""
+    found = [NUMERIC_DATE.match(cell) for cell in cells]
+    day_first = any(12 < int(one[1]) <= 31 and int(one[2]) <= 12 for one in found if one)
+    if day_first == any(12 < int(one[2]) <= 31 and int(one[1]) <= 12 for one in found if one):
+        return cells
+
+    def plain(one: re.Match[str]) -> str:
+        day, month = (one[1], one[2]) if day_first else (one[2], one[1])
+        year = one[3] if len(one[3]) == 4 else f"{19 if one[3] > '68' else 20}{one[3]}"
+        return f"{year}-{month:0>2}-{day:0>2}{one.string[one.end() :]}"
+
+    return [plain(one) if one else cell for one, cell in zip(found, cells, strict=True)]
 
 
 def latest_reading(value: object) -> datetime:

@@ -1,6 +1,5 @@
 """The fields of users' own records, by their usual names."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
@@ -9,10 +8,10 @@ from typing import Any
 
 from delphic.domain.errors import InputError, suggestion
 from delphic.sources.cells import is_blank
+from delphic.sources.dates import NUMERIC_DATE, plain_dates
 from delphic.sources.rows import Row, compact
 
 IGNORE = "ignore"
-_NUMERIC_DATE = re.compile(r"\s*(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?![-/.\d])")
 _WORDS_OF_THEIR_OWN = frozenset({"marker", "markets", "questions"})
 
 
@@ -106,23 +105,19 @@ class Fields:
 
     def with_plain_dates(self, rows: list[Row]) -> list[Row]:
         """Rewrite dates such as 01/02/2026, where others of their column show which number is the day."""
-        found = [
-            (index, key, date)
-            for index, row in enumerate(rows)
-            for key, value in row.fields.items()
-            if isinstance(value, str) and (date := _NUMERIC_DATE.match(value))
-            if any(name in self._dates for _, name in self._spellings.get(_compact(key), ()))
-        ]
-        day_first = {key for _, key, date in found if 12 < int(date[1]) <= 31 and int(date[2]) <= 12}
-        month_first = {key for _, key, date in found if 12 < int(date[2]) <= 31 and int(date[1]) <= 12}
+        columns: dict[str, dict[int, str]] = {}
+        for index, row in enumerate(rows):
+            for key, value in row.fields.items():
+                if isinstance(value, str) and NUMERIC_DATE.match(value) and self._holds_dates(key):
+                    columns.setdefault(key, {})[index] = value
         rows = list(rows)
-        for index, key, date in found:
-            day, month = (date[1], date[2]) if key in day_first else (date[2], date[1])
-            if (key in day_first) != (key in month_first):
-                year = date[3] if len(date[3]) == 4 else f"20{date[3]}"
-                plain = f"{year}-{month:0>2}-{day:0>2}{date.string[date.end() :]}"
+        for key, cells in columns.items():
+            for index, plain in zip(cells, plain_dates(list(cells.values())), strict=True):
                 rows[index] = replace(rows[index], fields={**rows[index].fields, key: plain})
         return rows
+
+    def _holds_dates(self, key: str) -> bool:
+        return any(name in self._dates for _, name in self._spellings.get(_compact(key), ()))
 
 
 _compact = lru_cache(maxsize=4096)(compact)
@@ -148,6 +143,8 @@ def _is_typo(key: str, name: str) -> bool:
 
 def _plain(value: Any) -> Any:
     """None for an empty cell, and Python's own types for NumPy's."""
+    if hasattr(value, "to_frame") and value.index.dtype.kind != "i":  # A pandas series, whose dates must be kept.
+        return list(value.items())
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, str):
         return value.strip() or None

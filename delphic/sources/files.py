@@ -10,7 +10,7 @@ from typing import Any
 from delphic.domain.errors import InputError, suggestion
 from delphic.domain.resolution import Case
 from delphic.sources import forecastbench, futurex, native, polygym, prophet_arena
-from delphic.sources.dataset import Dataset, Skipped
+from delphic.sources.dataset import Dataset, Keep, Skipped
 from delphic.sources.fields import IGNORE, Fields
 from delphic.sources.layout import Columns, Layout, option
 from delphic.sources.questions import QUESTION, spelled
@@ -31,36 +31,48 @@ _Convert = Callable[[Mapping[str, Any]], Case | Skipped]
 
 
 def read_questions(
-    path: Path | str, *, columns: Columns | None = None, lead_days: int | None = None, as_of: object = None
+    path: Path | str,
+    *,
+    columns: Columns | None = None,
+    lead_days: int | None = None,
+    as_of: object = None,
+    keep: Keep | None = None,
 ) -> Dataset:
     """Bad rows become problems and the rest are kept. If no row is good, that is an InputError.
 
     `columns` goes from our names to the file's. `lead_days` dates each question that many days before its result, and
-    `as_of` dates them all alike. Either leaves out the prices and pools that a file has from later on.
+    `as_of` dates them all alike. Either leaves out the prices and pools that a file has from later on. `keep` is
+    given each case as it is read, and returns what is to be held in its place.
     """
     path, layout = Path(path), Layout.of(columns, lead_days, as_of)
     files = _question_files(path) if path.is_dir() else [path]
     keys = key_columns(layout)
-    return questions_in(path, ((file, read_rows(file, keys)) for file in files), layout).announce()
+    return questions_in(path, ((file, read_rows(file, keys)) for file in files), layout, keep).announce()
 
 
 def cases_from_rows(
-    rows: Iterable[Mapping[str, Any]], *, columns: Columns | None = None, lead_days: int | None = None
+    rows: Iterable[Mapping[str, Any]],
+    *,
+    columns: Columns | None = None,
+    lead_days: int | None = None,
+    keep: Keep | None = None,
 ) -> Dataset:
     """Questions in our own format, from dictionaries."""
     own, found = native.OwnFormat(Layout.of(columns, lead_days)), list(numbered(rows))
     check_chosen(own.fields, found)
-    return _with_notes(Dataset("delphic").add(own.fields.with_plain_dates(found), own), own).announce()
+    return _with_notes(Dataset("delphic", keep=keep).add(own.fields.with_plain_dates(found), own), own).announce()
 
 
-def dataset_of(data: Data, columns: Columns | None = None, lead_days: int | None = None) -> Dataset:
+def dataset_of(
+    data: Data, columns: Columns | None = None, lead_days: int | None = None, keep: Keep | None = None
+) -> Dataset:
     if isinstance(data, str | Path):
-        return read_questions(data, columns=columns, lead_days=lead_days)
+        return read_questions(data, columns=columns, lead_days=lead_days, keep=keep)
     if not isinstance(data, Dataset):
-        return cases_from_rows(data, columns=columns, lead_days=lead_days)
+        return cases_from_rows(data, columns=columns, lead_days=lead_days, keep=keep)
     if columns or lead_days is not None:
         raise InputError("This dataset is already read. Give `columns` and `lead_days` to `read_questions`.")
-    return data
+    return replace(data, cases=list(map(keep, data.cases))) if keep else data
 
 
 def key_columns(layout: Layout) -> list[str]:
@@ -68,13 +80,16 @@ def key_columns(layout: Layout) -> list[str]:
     return [*KEY_COLUMNS, *(theirs for chosen in layout.columns.values() for theirs in chosen)]
 
 
-def questions_in(path: Path, files: Iterable[tuple[Path, list[Row]]], layout: Layout | None = None) -> Dataset:
+def questions_in(
+    path: Path, files: Iterable[tuple[Path, list[Row]]], layout: Layout | None = None, keep: Keep | None = None
+) -> Dataset:
     """The questions in files that are already split into rows. The lists of rows are emptied."""
-    dataset, formats, own = Dataset(""), set(), native.OwnFormat(layout or Layout())
+    dataset, formats, own = Dataset("", keep=keep), set(), native.OwnFormat(layout or Layout())
     for file, rows in files:
         formats.add(name := "delphic" if "question" in own.layout.columns else format_of(rows, file))
         place = "" if file == path else file.name
         if name == "delphic":
+            own.folder = file.parent
             check_chosen(own.fields, rows, file)
             rows[:] = own.fields.with_plain_dates(rows)
             dataset.add(_draining(rows), own, place)
@@ -140,8 +155,8 @@ def _with_notes(dataset: Dataset, own: native.OwnFormat) -> Dataset:
     assumed = Counter(dataset.assumed_dates.values())
     if assumed["closes"]:
         dataset.notes.append(
-            f"{assumed['closes']:,} outcome(s) have no resolved_on, and count as known from closes. If they came out "
-            "later than that, a backtest would learn from them too early."
+            f"{assumed['closes']:,} outcome(s) have no resolved_on, and count as known from closes or target_date. "
+            "If they came out later than that, a backtest would learn from them too early."
         )
     if assumed["now"]:
         dataset.notes.append(f"{assumed['now']:,} outcome(s) have no resolved_on, and count as known from now.")

@@ -7,9 +7,9 @@ from typing import Any
 
 from delphic.domain.errors import InputError
 from delphic.domain.question import Question
-from delphic.domain.resolution import Case
+from delphic.domain.resolution import Case, Resolution
 from delphic.domain.utc import known_from, start_of
-from delphic.sources.cells import day_if_midnight, structured
+from delphic.sources.cells import day_if_midnight, is_blank, structured
 from delphic.sources.dataset import Skipped, as_recorded
 from delphic.sources.exclusivity import is_exclusive
 
@@ -19,30 +19,50 @@ LEAD_TIME = timedelta(days=7)
 """How long before its end a past question is forecast. The live rounds are weekly."""
 
 _BOXED = re.compile(r"\\boxed\{([^{}]+)\}")
+_HOW_MUCH = re.compile(r"\bhow (many|much|high|low|long|large)\b|多少", re.IGNORECASE)
+_QUANTITY = re.compile(
+    r"\b(what|predict)\b.{0,300}\b(price|value|number|rate|level|index|close|closing|open|opening|high|low|revenue|sales|total"
+    r"|volume|amount|count|percent(age)?|share|yield|temperature|cap(italization)?|gross|score|points|average|change)\b",
+    re.IGNORECASE | re.DOTALL,
+)
+_NAMES = re.compile(r"\b(who|which|names?|titles?|rank(s|ed|ing)?|top[- ]\w+|number[- ](one|1))\b", re.IGNORECASE)
+_ONE_NUMBER = re.compile(r"[$€£¥]?([-+]?(\d+|\d{1,3}(,\d{3})+)(\.\d+)?([eE][-+]?\d+)?) ?%?")
 _NONE = re.compile(r"none of (the above|these|them|the options)\.?", re.IGNORECASE)
 _OPTION = re.compile(r"\s*`?(\S)`?\.\s+(?:the outcome be\s+)?(.*)")
 
 
 def read_case(row: Mapping[str, Any]) -> Case | Skipped:
     wording, options, is_lettered = read_prompt(row["prompt"])
-    if not options:
-        return "open-ended"
     end, labels = day_if_midnight(row["end_time"]), list(options.values())
-    question = Question.parse(
-        {
-            "id": row["id"],
-            "question": wording,
-            "outcomes": labels,
-            "exclusive": not is_lettered or is_exclusive(wording, labels),
-            "as_of": start_of(end) - LEAD_TIME if "ground_truth" in row else None,
-            "closes": end,
-            "source": f"level {row['level']}" if row.get("level") else None,
-        }
-    )
+    fields = {
+        "id": row["id"],
+        "question": wording,
+        "as_of": start_of(end) - LEAD_TIME if "ground_truth" in row else None,
+        "closes": end,
+        "source": f"level {row['level']}" if row.get("level") else None,
+    }
+    if not options:
+        return _numeric(fields, row.get("ground_truth")) if _asks_for_number(wording) else "open-ended"
+    exclusive = not is_lettered or is_exclusive(wording, labels)
+    question = Question.parse(fields | {"outcomes": labels, "exclusive": exclusive})
     winners = _winners(row.get("ground_truth"), options)
     if winners is None:
         return Case(question)
     return Case(question, as_recorded({label: label in winners for label in labels}, known_from(end)))
+
+
+def _asks_for_number(wording: str) -> bool:
+    """By the wording alone, since this week's questions have no answer yet."""
+    return bool(_HOW_MUCH.search(wording) or (_QUANTITY.search(wording) and not _NAMES.search(wording)))
+
+
+def _numeric(fields: dict[str, Any], truth: Any) -> Case | Skipped:
+    question = Question.parse(fields | {"kind": "numeric", "target_date": fields["closes"]})
+    if is_blank(truth) or str(truth) == "[]":
+        return Case(question)
+    if not (value := _ONE_NUMBER.fullmatch(_BOXED.sub(r"\1", str(truth)).strip("[]'\" "))):
+        return "open-ended"
+    return Case(question, Resolution.of(question, value[1].replace(",", ""), known_from(fields["closes"])))
 
 
 def read_prompt(prompt: str) -> tuple[str, dict[str, str], bool]:

@@ -2,18 +2,23 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from delphic.domain import utc
 from delphic.domain.errors import InputError
-from delphic.domain.question import Question
+from delphic.domain.question import YES_NO, Question
 from delphic.domain.resolution import Case, Resolution
-from delphic.sources.cells import is_blank, listed, read_date
+from delphic.domain.series import Series
+from delphic.sources.cells import is_blank, listed, read_date, structured
 from delphic.sources.dates import Dated, dates_in
 from delphic.sources.fields import IGNORE, Reading
+from delphic.sources.history import read_history
 from delphic.sources.layout import Layout, option
+from delphic.sources.quantities import quantity
 from delphic.sources.questions import QUESTION, lost_date_error, lost_dates, question_in, says_as_of
 from delphic.sources.rows import compact
 
@@ -32,6 +37,9 @@ class OwnFormat:
     assumed_dates: dict[str, str] = field(default_factory=dict)
     possible_as_of: dict[str, None] = field(default_factory=dict)
     lost_prices: bool = False
+    folder: Path | None = None
+    """That of the file being read. Only then may a row name a CSV file."""
+    _histories: dict[tuple[Path, str], Series | str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.fields = QUESTION.choosing(self.layout.columns)
@@ -42,7 +50,7 @@ class OwnFormat:
 
     def __call__(self, given: Mapping[str, Any]) -> Case:
         reading = self.fields.read(given)
-        question = question_in(reading, self.fields)
+        question = question_in(reading, self.fields, self._history if self.folder else None)
         outcome = _outcome(reading, question)
         if outcome is not None or self.layout.lead_days is not None:
             stated = [read_date(value, column) for column, value in reading.take_all("resolved_on")]
@@ -55,7 +63,7 @@ class OwnFormat:
         if outcome is not None:
             known_at = self._known_at(question, stated, others)
             resolution = read_resolution(question, outcome, known_at, reading.columns["outcome"][0][0])
-        result_at = max(stated, default=question.closes)
+        result_at = max(stated, default=_end_of(question))
         if self.layout.lead_days is not None and result_at is None:
             advice = f"Name its column with {option('resolved_on', 'NAME')}."
             raise InputError(f"a lead time needs the date of the result. {advice}")
@@ -76,6 +84,18 @@ class OwnFormat:
             later |= dict.fromkeys(_PRICE) if as_of < quoted else {"market_at": quoted} if as_of > quoted else {}
             self.lost_prices |= as_of < quoted
         return question.model_copy(update={"as_of": as_of, **later})
+
+    def _history(self, name: str) -> Series:
+        """Each file is read once, and its questions share one series."""
+        assert self.folder
+        if (place := (self.folder, name)) not in self._histories:
+            try:
+                self._histories[place] = read_history(name, self.folder)
+            except InputError as error:
+                self._histories[place] = f"history: {error}"
+        if isinstance(found := self._histories[place], str):
+            raise InputError(found)
+        return found
 
     def _check(self, columns: list[str], is_resolved: bool) -> None:
         """A resolved question with no `as_of` can still serve as history."""
@@ -101,11 +121,12 @@ class OwnFormat:
                 f"{name[:60]!r} may date the outcome. Rename it to 'resolved_on' ({option('resolved_on', name)}), "
                 f"or remove it ({option(IGNORE, name)})."
             )
-        if question.closes is None or question.closes > self.now:
+        end = _end_of(question)
+        if end is None or end > self.now:
             self.assumed_dates[question.id] = "now"
             return self.now
         self.assumed_dates[question.id] = "closes"
-        return max([utc.known_from(question.closes), *(moment for _, moment in past)])
+        return max([utc.known_from(end), *(moment for _, moment in past)])
 
 
 def read_case(given: Mapping[str, Any], now: datetime) -> Case:
@@ -115,6 +136,8 @@ def read_case(given: Mapping[str, Any], now: datetime) -> Case:
 def read_resolution(question: Question, outcome: object, known_at: datetime, column: str = "outcome") -> Resolution:
     """Like `Resolution.of`, but text may also spell a list: "A|B" is one label only if the question has it."""
     try:
+        if question.kind:
+            return _on_scale(question, outcome, known_at)
         if isinstance(outcome, str) and re.search(r"^[\[{]|[|;]", outcome) and not _is_label(question, outcome):
             outcome = listed(outcome, "the list")
         labels = question.outcomes
@@ -124,6 +147,8 @@ def read_resolution(question: Question, outcome: object, known_at: datetime, col
         return Resolution.of(question, outcome, known_at)
     except InputError as error:
         advice = "" if compact(column) == "outcome" else f" If it holds no outcomes, pass {option(IGNORE, column)}."
+        if question.outcomes == YES_NO and re.fullmatch(r"[-+]?\d[\d.,]*", str(outcome)):
+            advice += " If the question asks for a number, give it the kind numeric."
         raise InputError(f"{column[:60]}: {error}{advice}") from None
 
 
@@ -136,6 +161,23 @@ def settled_outcome(reading: Reading) -> Any:
                 reading.used.add(flag)
                 return outcome if str(value).casefold() in ("true", "1") else None
     return outcome
+
+
+def _on_scale(question: Question, outcome: object, known_at: datetime) -> Resolution:
+    if isinstance(outcome, str) and outcome.startswith("{"):
+        outcome = structured(outcome, "the value")
+    if isinstance(outcome, Mapping) and len(outcome) == 1:
+        [outcome] = outcome.values()
+    value = quantity(question, outcome, "the value")
+    if question.kind == "date":
+        # The day on which something happened is not known before that day.
+        with suppress(InputError):
+            known_at = max(known_at, min(utc.known_from(value), utc.now()))
+    return Resolution.of(question, value, known_at)
+
+
+def _end_of(question: Question) -> datetime | None:
+    return max(filter(None, (question.closes, question.target_date)), default=None)
 
 
 def _outcome(reading: Reading, question: Question) -> Any:

@@ -15,6 +15,7 @@ from delphic.sources.dates import Dated, dates_in, from_epoch
 from delphic.sources.documents import read_evidence
 from delphic.sources.fields import IGNORE, Fields, Reading
 from delphic.sources.layout import option
+from delphic.sources.quantities import QUANTITY_FIELDS, RANGE_COLUMNS, OpenHistory, quantity_fields
 from delphic.sources.rows import compact
 
 IDS = "question_id qid"
@@ -37,9 +38,10 @@ QUESTION = Fields(
         "source": "",
         "series": "",
         "current_value": "",
-        "kind": "",
+        "kind": "question_type type",
         "unit": "units",
         "range": "",
+        **RANGE_COLUMNS,
         "target_date": "",
         "history": "",
         "above": "",
@@ -47,20 +49,31 @@ QUESTION = Fields(
         "outcome": OUTCOMES,
         "resolved_on": RESULT_DATES,
     },
-    dates=["as_of", "closes", "target_date", "market_at", "resolved_on"],
+    dates=["as_of", "closes", "target_date", "market_at", "above", "resolved_on"],
 )
 _ANSWER = "outcome", "resolved_on"
+_READ_APART = QUANTITY_FIELDS.union(_ANSWER)
 # To lose one of these to a typo would waste a paid run, so that is refused. Any other column is only named.
-_VITAL = "question", "description", "outcomes", "exclusive", "market", "evidence", "outcome", "current_value"
+_VITAL = (
+    "question",
+    "description",
+    "outcomes",
+    "exclusive",
+    "market",
+    "evidence",
+    "outcome",
+    "current_value",
+    "history",
+)
 _NESTS, _NESTED = ("meta", "metadata"), (Mapping, list, tuple)
 _SAYS_AS_OF = re.compile(r"^date$|asof|asfo|cutoff|forecast|asked")
 _SAYS_END = re.compile(r"resol|settle|(?<!dis)clos|^end|end(date|time)|deadline|expir|target|due")
 
 
-def read_question(given: Mapping[str, Any]) -> Question:
+def read_question(given: Mapping[str, Any], open_history: OpenHistory | None = None) -> Question:
     """The one parser of a question's fields, for files, Python and the server. An outcome goes no further."""
     reading = QUESTION.read(given)
-    question = question_in(reading, QUESTION)
+    question = question_in(reading, QUESTION, open_history)
     # As a subgraph it is also given its parent's state, whose nested dates are not the question's.
     own = {name: value for name, value in reading.unknown.items() if name in _NESTS or not isinstance(value, _NESTED)}
     for column in lost_dates(question, dates_in(own), utc.now()):
@@ -94,7 +107,7 @@ def lost_date_error(column: str, more: str = "") -> InputError:
     )
 
 
-def question_in(reading: Reading, known: Fields) -> Question:
+def question_in(reading: Reading, known: Fields, open_history: OpenHistory | None) -> Question:
     missing = [name for name in _VITAL if name not in reading.columns] if reading.unknown else []
     for column in reading.unknown:
         if meant := known.misspelt(column, missing):
@@ -106,7 +119,7 @@ def question_in(reading: Reading, known: Fields) -> Question:
         raise InputError(
             f"there is no 'question'. If it is in {texts[0][:60]!r}, rename that ({option('question', texts[0])})."
         )
-    fields = {name: reading.take(name) for name in reading.columns if name not in _ANSWER}
+    fields = {name: reading.take(name) for name in reading.columns if name not in _READ_APART}
     for name in ("exclusive", "market", "current_value"):
         if is_blank(fields.get(name)):
             fields[name] = None
@@ -115,6 +128,7 @@ def question_in(reading: Reading, known: Fields) -> Question:
     labels = _labels(fields.get("outcomes", YES_NO))
     return Question.parse(
         fields
+        | quantity_fields(reading, open_history)
         | {
             "question": fields.get("question", ""),
             "description": _description(reading.take_all("description")),
@@ -129,7 +143,7 @@ def question_in(reading: Reading, known: Fields) -> Question:
 
 def lost_dates(question: Question, dates: list[Dated], now: datetime) -> list[str]:
     """A question with no `as_of` is live and reads all there is. These columns may hold the `as_of` that it lacks."""
-    is_open = question.closes is not None and question.closes > now
+    is_open = question.due is not None and question.due > now
 
     def may_be_as_of(one: Dated) -> bool:
         is_past = one.moment is None or one.moment.date() < now.date()

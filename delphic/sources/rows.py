@@ -5,7 +5,9 @@ import io
 import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +19,9 @@ from delphic.sources.cells import TOO_DEEP, parse_json
 T = TypeVar("T")
 _HEADER_LINES = 50
 _BLOCK_BYTES = 2**22
+_LARGE_BYTES = 2**25
+_BULKY = "evidence", "documents", "history"
+_JSON_LINES = re.compile(rb"\{[^\r\n]*\}\r?\n\{")
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
@@ -28,6 +33,8 @@ class Row:
     number: int
     fields: Mapping[str, Any] = field(default_factory=dict)
     fault: str = ""
+    on_disk: Callable[[], Mapping[str, Any]] | None = None
+    """Gives the bulky fields of a large file's row, which are not held until then."""
 
     @classmethod
     def of(cls, unit: str, number: int, value: object) -> "Row":
@@ -46,7 +53,7 @@ class Row:
         fault = self.fault
         try:
             if not fault:
-                return convert(self.fields)
+                return convert({**self.fields, **self.on_disk()} if self.on_disk else self.fields)
         except KeyError as error:
             fault = f"{error} is missing"
         except RecursionError:
@@ -72,8 +79,8 @@ def read_bytes(path: Path, limit: int = limits.MAX_FILE_BYTES) -> bytes:
             while size <= limit and (block := file.read(2**20)):
                 data += block
                 size = max(size, len(data))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot be read ({getattr(error, 'strerror', error)}).") from None
     if size > limit:
         raise InputError(f"{path}: is larger than the limit of {limit // 2**20} MB. Split it.")
     return bytes(data)
@@ -95,9 +102,12 @@ def decode(data: bytes) -> str:
 
 def read_rows(path: Path, keys: Collection[str], *, allow_empty: bool = False) -> list[Row]:
     """The rows of a file, whose kind is told from its content. Every record is expected to have one of `keys`."""
-    data = read_bytes(path)
-    rows = _parquet_rows(data) if data.startswith(b"PAR1") else _text_rows(data, path.suffix.lower(), keys)
-    del data
+    if _is_large_json_lines(path):
+        rows = _light_lines(path)
+    else:
+        data = read_bytes(path)
+        rows = _parquet_rows(data) if data.startswith(b"PAR1") else _text_rows(data, path.suffix.lower(), keys)
+        del data
     try:
         found = list(islice(rows, limits.MAX_ROWS + 1))
     except InputError as error:
@@ -114,16 +124,52 @@ def numbered(values: Iterable[object]) -> Iterator[Row]:
 
 
 def _text_rows(data: bytes, suffix: str, keys: Collection[str]) -> Iterator[Row]:
-    # Counted before parsing, since a file of tiny values takes tens of times its size in memory.
-    if sum(map(data.count, b",;|\t\n[{")) > limits.MAX_VALUES:
-        raise InputError(f"has more than {limits.MAX_VALUES:,} separators and brackets. Split it.")
-    if re.match(rb"\{[^\r\n]*\}\r?\n\{", data):
+    _values_in(data)
+    if _JSON_LINES.match(data):
         yield from _json_lines(_lines_in_blocks(data))
         return
     text = decode(data)
     del data
     is_json = re.match(r'\s*(\{|\[\s*[\[\]{"])', text) or (suffix in (".json", ".jsonl") and "{" in text)
     yield from _json_rows(text, keys) if is_json else _table_rows(text, keys)
+
+
+def _values_in(data: bytes, earlier: int = 0) -> int:
+    """Counted before parsing, since a file of tiny values takes tens of times its size in memory."""
+    if (count := earlier + sum(map(data.count, b",;|\t\n[{"))) > limits.MAX_VALUES:
+        raise InputError(f"has more than {limits.MAX_VALUES:,} separators and brackets. Split it.")
+    return count
+
+
+def _is_large_json_lines(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file() and _LARGE_BYTES < path.stat().st_size <= limits.MAX_FILE_BYTES:
+            with path.open("rb") as file:
+                return bool(_JSON_LINES.match(file.readline(_LARGE_BYTES) + file.read(1)))
+    return False
+
+
+def _light_lines(path: Path) -> Iterator[Row]:
+    """Evidence is most of such a file, so it is read a second time, when its row is converted."""
+    values = start = 0
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            values = _values_in(line, values)
+            for row in _json_lines([decode(line)], number):
+                bulky = [name for name in _BULKY if row.fields.get(name)]
+                light = {**row.fields, **dict.fromkeys(bulky)}
+                yield replace(row, fields=light, on_disk=partial(_reread, path, start, bulky)) if bulky else row
+            start += len(line)
+
+
+def _reread(path: Path, start: int, names: list[str]) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            file.seek(start)
+            fields = parse_json(decode(file.readline()).strip())
+    except OSError as error:
+        raise InputError(f"cannot be read ({error.strerror})") from None
+    return {name: fields[name] for name in names}
 
 
 def _json_rows(text: str, keys: Collection[str]) -> Iterator[Row]:
@@ -145,8 +191,8 @@ def _lines_in_blocks(data: bytes) -> Iterator[str]:
         yield from decode(b"".join(block)).removesuffix("\n").split("\n")
 
 
-def _json_lines(lines: Iterable[str]) -> Iterator[Row]:
-    for number, line in enumerate(lines, 1):
+def _json_lines(lines: Iterable[str], first: int = 1) -> Iterator[Row]:
+    for number, line in enumerate(lines, first):
         if line.strip():
             try:
                 yield Row.of("line", number, parse_json(line.strip()))

@@ -67,7 +67,7 @@ def futurex_rows():
     return [
         row("ladder", ladder, r"\boxed{A} or \boxed{B, C}", "['A', '[', 'a']"),
         row("pair", 'Will "X" air?', r"\boxed{Yes} or \boxed{No}", "['No']"),
-        row("open", "How high?", r"\boxed{YOUR_PREDICTION}", "[59.21]"),
+        row("open", "Who will lead?", r"\boxed{YOUR_PREDICTION}", "['Ann']"),
     ]
 
 

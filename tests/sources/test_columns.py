@@ -211,7 +211,7 @@ def test_the_published_polygym_is_the_rebuilt_one(shared_data):
         ("qid_with_due_date.jsonl", "2026-06-21", ["No"], ["fb_1"], []),
         ("question_with_resolved_to.json", "2025-04-21", ["No"], ["Wet spring", "Gauge above"], []),
         ("resolution_column_lost.jsonl", "2026-03-01", ["Yes"], ["boats pass", "It shut", "Harbour notice"], []),
-        ("title_body_resolution.jsonl", None, ["Yes"], ["lock reopen", "boats"], ["question_type", "created_date"]),
+        ("title_body_resolution.jsonl", None, ["Yes"], ["lock reopen", "boats"], ["created_date"]),
     ],
 )
 def test_files_in_the_shapes_of_public_data(shared_data, name, as_of, happened, shown, unused):

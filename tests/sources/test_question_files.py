@@ -14,7 +14,7 @@ from delphic.domain.utc import end_of, now, start_of
 from delphic.sources.files import cases_from_rows, read_questions
 from delphic.sources.outcomes import read_outcomes
 from delphic.sources.panels import read_panels
-from delphic.sources.rows import decode
+from delphic.sources.rows import decode, read_rows
 
 CLEAN = """id,question,outcomes,as_of,market,current_value,outcome,resolved_on
 007,Will the café reopen?,,2026-03-02,0.62,1234.5,true,2026-04-14
@@ -266,3 +266,21 @@ def test_utf_8_is_never_taken_for_anything_else(text):
 def test_another_code_page_is_refused():
     with pytest.raises(InputError, match="unknown encoding"):
         decode("question\n明日、東京で雨が降りますか。".encode("shift_jis"))
+
+
+def test_a_large_file_is_read_alike_and_need_not_be_held(save, monkeypatch):
+    rows = [{"id": day, "question": "Café?", "as_of": f"{day}/02/2026", "evidence": [f"News {day}"]} for day in (1, 13)]
+    lines = [*map(json.dumps, [*rows, rows[0], rows[1] | {"evidence": ["Other"]}]), "", "{broken"]
+    path = save("\r\n".join(lines))
+    whole = read_questions(path)
+    monkeypatch.setattr("delphic.sources.rows._LARGE_BYTES", 100)
+    assert read_rows(path, ["question"])[0].fields["evidence"] is None
+    assert read_questions(path) == whole
+    seen = []
+    light = read_questions(path, keep=lambda case: seen.append(case) or whole.cases[0])
+    assert (seen, light.cases, light.problems, light.skipped) == (
+        whole.cases,
+        whole.cases[:1] * 2,
+        whole.problems,
+        {"exact repeat": 1},
+    )
