@@ -21,6 +21,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 KEY = "sk-secret-0123456789"
+_SERVICES = "POLYMARKET", "KALSHI", "MANIFOLD", "METACULUS", "FRED", "ALFRED", "FRED_API", "YAHOO", "DBNOMICS"
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +40,9 @@ def home(tmp_path_factory, monkeypatch, nowhere):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("DELPHIC_HOME", str(folder))
     set_environment(monkeypatch, search_environment(nowhere, None))
+    set_environment(monkeypatch, {f"DELPHIC_{service}_URL": nowhere for service in _SERVICES})
+    monkeypatch.delenv("METACULUS_TOKEN", raising=False)
+    monkeypatch.setenv("DELPHIC_ASKNEWS_RATE", "1000/1")
     return folder
 
 

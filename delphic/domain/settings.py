@@ -64,7 +64,24 @@ class Settings(BaseModel):
     revisions: int | None = Field(
         None, ge=0, description="In a backtest, freeze the memory after this many revisions. Null never freezes it."
     )
-    validation: int = Field(6, ge=0, le=100, description="Questions replayed to check a subcategory's revision.")
+    validation: int = Field(
+        0,
+        ge=0,
+        le=100,
+        description="Questions replayed to check a subcategory's revision, at two calls each. "
+        "It takes 5 to refuse one.",
+    )
+    learning: Literal["frugal", "full"] = Field(
+        "frugal",
+        description="`frugal` skips a retrospective that has nothing new to read, "
+        "and spends at most half a call a question on revising.",
+    )
+    borrow: int = Field(
+        6,
+        ge=0,
+        le=16,
+        description="Fill a thin subcategory up to this many entries with the nearest from others. 0 never borrows.",
+    )
 
     calibrate: bool = Field(True, description="Blend the panel with the base rate and the market price.")
     base_rate: bool = Field(True, description="Show agents the base rate and the nearest resolved questions.")
@@ -76,6 +93,11 @@ class Settings(BaseModel):
     queries: int = Field(4, ge=1, le=10, description="Searches in one pass.")
     hits: int = Field(5, ge=1, le=20, description="Results asked of each search.")
     second_pass: bool = Field(False, description="Search again for recalled factors that still lack evidence.")
+    fetch_history: bool | None = Field(
+        None,
+        description="Fetch a history that is named, such as fred:ID. "
+        "Null does so in a live run, and not in a backtest.",
+    )
 
     max_tokens: int = Field(4096, ge=16, le=200_000, description="Room for a reply, reasoning included.")
     timeout: float = Field(120, gt=0, description="Seconds allowed for one request to a hosted model.")
@@ -111,7 +133,7 @@ class Settings(BaseModel):
     def _split(cls, given: object) -> object:
         return [spec.strip() for spec in given.split(",")] if isinstance(given, str) else given
 
-    @field_validator("model", "agreement", "revisions", "input_price", "output_price", mode="before")
+    @field_validator("model", "agreement", "revisions", "fetch_history", "input_price", "output_price", mode="before")
     @classmethod
     def _typed_null(cls, given: object) -> object:
         return None if isinstance(given, str) and given.casefold() in ("", "null", "none") else given
