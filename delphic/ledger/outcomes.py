@@ -21,15 +21,22 @@ def latest_resolved(ledger: Ledger, as_of: datetime | None, limit: int) -> Itera
 
 
 def forecasts_of_resolved(ledger: Ledger, arm: str, as_of: datetime | None, limit: int) -> Iterator[Any]:
-    """Question key, time, question and forecast of each forecast of those questions, earliest first."""
+    """Question key, `as_of`, real time, question and forecast of each forecast of those questions, earliest first."""
     column = forecasts.c
     query = (
-        sql.select(column.question_key, column.as_of, column.question, column.forecast)
+        sql.select(column.question_key, column.as_of, column.made_at, column.question, column.forecast)
         .where(column.arm == arm, column.forecast.is_not(None), column.question_key.in_(_latest_keys(as_of, limit)))
         .order_by(column.question_key, column.as_of, column.key)
     )
     with ledger.database.transaction() as connection:
         yield from connection.execute(query if as_of is None else query.where(column.as_of < as_of))
+
+
+def count_forecasts(ledger: Ledger, arm: str) -> int:
+    """How many forecasts one arm has made of questions that have resolved."""
+    both = forecasts.join(resolutions, resolutions.c.question_key == forecasts.c.question_key)
+    with ledger.database.transaction() as connection:
+        return connection.scalar(sql.select(sql.func.count()).select_from(both).where(forecasts.c.arm == arm)) or 0
 
 
 def next_first_result(ledger: Ledger, after: datetime) -> datetime | None:

@@ -1,10 +1,12 @@
 """Base rates: one regression over all reference classes, so that a thin class leans on the wider ones around it."""
 
-import math
+from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from datetime import date, datetime
-from itertools import chain
+from statistics import fmean
+from typing import Any, Self
 
 from delphic.domain import utc
 from delphic.domain.fingerprint import fingerprint
@@ -12,110 +14,187 @@ from delphic.domain.forecast import BaseRate, Precedent
 from delphic.domain.pooling import clipped, sigmoid
 from delphic.domain.question import Question
 from delphic.track.known import Settled
-from delphic.track.regression import Observation, Regression
-from delphic.track.traits import WIDTHS, Profile, form_of
+from delphic.track.regression import Coefficients, Observation, effect, fit
+from delphic.track.traits import VALUES, WIDTHS, Profile, even_odds, form_of
 from delphic.track.wording import Neighbours, Phrasebook, words_of
 
-# What was asked, and the day that it settled.
-_Event = tuple[str, date]
-
+_LARGE_FAMILY = 30
 _PRECEDENTS = 5
 _PRECEDENT_CHARS = 300
-_LOGISTIC_VARIANCE = math.pi**2 / 3
+# Least cosines. Stock phrases count for little in TF-IDF, so a family's questions can seem far apart.
+_SIMILAR = 0.25
+_SIMILAR_IN_A_FAMILY = 0.05
+# How much of their variance the outcomes of one family and one day are taken to share.
+_DAY_LUCK = 0.07
+# The variance of the log odds that luck can give a whole family through one stretch of time, such as a rally.
+_STRETCH_LUCK = 7.0
+# A family starts as if so many stretches had come out even.
+_EVEN_START = 2
 
 
+@dataclass
 class ReferenceClasses:
-    def __init__(self, settled: list[Settled]) -> None:
-        named = (case.question for case in settled if case.question.series)
-        self._series = {words_of(question.question): _stated_series(question) for question in named}
+    """All fields are plain data, so that a fit can be stored.
+
+    `sizes` counts events by family and by template. By family, `luck` is the variance that chance may have given its
+    rate, and `usual` is what the particular traits of its outcomes add on average.
+    """
+
+    phrasebook: Phrasebook
+    neighbours: Neighbours
+    precedents: list[Precedent]
+    series: dict[str, str]
+    sources: dict[str, str] = field(default_factory=dict)
+    values: dict[str, list[list[float]]] = field(default_factory=dict)
+    sizes: dict[str, float] = field(default_factory=dict)
+    luck: dict[str, float] = field(default_factory=dict)
+    coefficients: Coefficients = field(default_factory=dict)
+    usual: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, settled: Sequence[Settled]) -> Self:
         events = [_event(case) for case in settled]
         # One market asked about in five rounds is one case. The latest come first, and win ties for nearest.
-        self._cases = sorted(dict(zip(events, settled, strict=True)).values(), key=_settled_on, reverse=True)
-        wordings = [words_of(case.question.question) for case in self._cases]
-        self._neighbours = Neighbours(wordings)
-        self._phrasebook = Phrasebook(wordings)
-        sourced = (case.question for case in self._cases if case.question.source)
-        self._sources = {self._phrasebook.kin(words_of(one.question))[0]: one.source for one in sourced}
-        profiles = [self._profile(case.question, case.asked_at, case.subcategory) for case in settled]
-        self._regression = Regression(chain.from_iterable(map(_rows, settled, profiles, events)), WIDTHS, firmness=1)
-        self._sizes = self._effective_sizes(dict(zip(events, profiles, strict=True)))
+        cases = sorted(dict(zip(events, settled, strict=True)).values(), key=_settled_on, reverse=True)
+        wordings = [words_of(case.question.question) for case in cases]
+        named = (case.question for case in settled if case.question.series)
+        series = {_worded_series(question): _stated_series(question) for question in named}
+        classes = cls(Phrasebook.of(wordings), Neighbours.of(wordings), list(map(_precedent, cases)), series)
+        sourced = (case.question for case in cases if case.question.source)
+        classes.sources = {classes.phrasebook.kin(words_of(one.question))[0]: one.source for one in sourced}
+        profiles = [classes.profile(case.question, case.asked_at, case.subcategory) for case in settled]
+        classes.values = _recorded_values(profiles)
+        classes.sizes = _effective_sizes(dict(zip(events, zip(profiles, settled, strict=True), strict=True)).values())
+        classes.luck = _luck(zip(profiles, settled, strict=True))
+        classes._fit(zip(profiles, settled, events, strict=True))
+        return classes
+
+    @classmethod
+    def restored(cls, data: dict[str, Any]) -> Self:
+        return cls(Phrasebook(**data.pop("phrasebook")), Neighbours(**data.pop("neighbours")), **data)
 
     def base_rate(self, question: Question, subcategory: str | None) -> BaseRate:
-        profile = self._profile(question, question.as_of or utc.now(), subcategory)
-        shared_shift, shared_variance = self._regression.effect(profile.shared_traits() | profile.luck())
+        profile = self.profile(question, question.as_of or utc.now(), subcategory)
+        cases, usual = self.sizes.get(profile.family, 0.0), self.usual.get(profile.family, 0.0)
+        luck = self.luck.get(profile.family, 0.0)
         rates = {}
-        for label, traits in profile.outcome_traits().items():
-            shift, variance = self._regression.effect(traits)
-            # Averaging over what the record leaves open draws the rate towards even chances (the probit approximation).
-            damping = math.sqrt(1 + math.pi / 8 * (shared_variance + variance))
-            rates[label] = clipped(sigmoid(_even_odds(profile) + (shared_shift + shift) / damping))
-        size = self._sizes.get((profile.family, profile.template)) or self._sizes.get(profile.family, 0.0)
+        for label, traits in profile.particular(self._earlier_values(profile)).items():
+            # Questions asked together rise and fall together. What sets them apart is soon known, but what is common
+            # to them may be luck, and counts as far as it stands out from that.
+            common = effect(self.coefficients, profile.common(label)) + usual
+            shift = (common and common**3 / (common**2 + luck)) + effect(self.coefficients, traits) - usual
+            rates[label] = clipped(sigmoid(even_odds(question.choices) + shift * cases / (cases + 1)))
+        near = self.neighbours.nearest(profile.words, _SIMILAR_IN_A_FAMILY if profile.template else _SIMILAR)
+        # One-off questions are like cases only where their words are alike.
+        like = self.sizes.get(_template_of(profile), cases) if profile.template else min(cases, len(near))
         return BaseRate(
-            probabilities=question.space.completed(rates),
-            sample_size=round(size, 1),
-            nearest=[_precedent(self._cases[at]) for at in self._neighbours.nearest(profile.words, _PRECEDENTS)],
+            probabilities=question.choices.ordered(question.choices.completed(rates)),
+            sample_size=round(float(like), 1),
+            nearest=[self.precedents[at].copy() for at in near[:_PRECEDENTS]],
         )
 
-    def _profile(self, question: Question, asked_at: datetime | None, subcategory: str | None) -> Profile:
-        words, form = words_of(question.question), form_of(question.space)
-        phrase, template = self._phrasebook.kin(words)
+    def profile(self, question: Question, asked_at: datetime | None, subcategory: str | None) -> Profile:
+        words, form = words_of(question.question), form_of(question.choices)
+        phrase, template = self.phrasebook.kin(words)
         # A question that names no source or series takes them from those that are worded like it.
-        source = question.source or (phrase and self._sources.get(phrase, ""))
-        series = _stated_series(question) or self._series.get(words) or words
-        asked_on = asked_at.date() if asked_at else None
-        return Profile(question, asked_on, subcategory, words, form, source, (form, phrase or source), template, series)
+        source = question.source or (phrase and self.sources.get(phrase, ""))
+        series = _stated_series(question) or self.series.get(worded := _worded_series(question), worded)
+        asked_on, family = asked_at.date() if asked_at else None, f"{form}: {phrase or source}"
+        return Profile(question, asked_on, subcategory, words, form, source, family, template, series)
 
-    def _effective_sizes(self, events: dict[_Event, Profile]) -> dict[Hashable, float]:
-        """Events by family and by template. Those of one day count for less, the more that days have mattered."""
-        sizes: dict[Hashable, float] = defaultdict(float)
-        days = Counter(
-            (one.family, group, day)
-            for (_, day), one in events.items()
-            for group in (one.family, (one.family, one.template))
-        )
-        for (family, group, _), count in days.items():
-            luck = self._regression.variance("day", family)
-            sizes[group] += count / (1 + (count - 1) * luck / (luck + _LOGISTIC_VARIANCE))
-        return sizes
+    def kind(self, question: Question) -> str:
+        """The kind of work that it is: its family if that is large, or else the other questions of its source."""
+        profile = self.profile(question, None, None)
+        is_large = self.sizes.get(profile.family, 0) >= _LARGE_FAMILY
+        return profile.family if is_large else f"{profile.form}: {profile.source}"
+
+    def _earlier_values(self, profile: Profile) -> list[float]:
+        recorded = self.values.get(profile.series, [])
+        before = bisect_left(recorded, [profile.asked_on.toordinal()]) if profile.asked_on else 0
+        return [value for _, value in recorded[max(0, before - VALUES) : before]]
+
+    def _fit(self, cases: Iterable[tuple[Profile, Settled, str]]) -> None:
+        rows, particulars = [], defaultdict(list)
+        for profile, case, event in cases:
+            # The two rows of a pair such as Over and Under say the same thing.
+            weight = 0.5 if profile.form == "which" and len(profile.labels) == 2 else 1.0
+            for label, traits in profile.particular(self._earlier_values(profile)).items():
+                if result := case.resolution.results.get(label):
+                    every = profile.common(label) | traits | profile.luck(event, result.known_at.date())
+                    rows.append(Observation(every, bool(result.happened), even_odds(case.question.choices), weight))
+                    particulars[profile.family].append(traits)
+        self.coefficients = fit(rows, WIDTHS, refits=2)
+        self.usual = {
+            family: fmean(effect(self.coefficients, traits) for traits in some) for family, some in particulars.items()
+        }
+        # The luck of past events tells nothing of new ones.
+        self.coefficients = {key: one for key, one in self.coefficients.items() if not key.startswith(("event", "day"))}
 
 
-def _stated_series(question: Question) -> Hashable:
-    return question.series and (question.source, question.series)
+def _recorded_values(profiles: Iterable[Profile]) -> dict[str, list[list[float]]]:
+    """The day and the current value of each asking, by series."""
+    values: dict[str, dict[int, float]] = defaultdict(dict)
+    for one in profiles:
+        if one.asked_on and one.question.current_value is not None:
+            values[one.series][one.asked_on.toordinal()] = one.question.current_value
+    return {series: sorted([day, value] for day, value in by_day.items()) for series, by_day in values.items()}
 
 
-def _event(case: Settled) -> _Event:
+def _effective_sizes(events: Iterable[tuple[Profile, Settled]]) -> dict[str, float]:
+    """Events by family and by template. Those of one day count for less."""
+    sizes: dict[str, float] = defaultdict(float)
+    days = Counter((group, _settled_on(case)) for one, case in events for group in (one.family, _template_of(one)))
+    for (group, _), count in days.items():
+        sizes[group] += count / (1 + (count - 1) * _DAY_LUCK)
+    return dict(sizes)
+
+
+def _luck(cases: Iterable[tuple[Profile, Settled]]) -> dict[str, float]:
+    """Luck evens out over stretches of time: as many as a family's typical outcomes would fit end to end."""
+    spans: dict[str, list[tuple[int, int]]] = defaultdict(list)
+    # One-off questions share little but the day on which they settle, which the regression allows for.
+    for profile, case in (pair for pair in cases if pair[0].template):
+        for result in filter(None, map(case.resolution.results.get, profile.labels)):
+            start = profile.asked_on or result.known_at.date()
+            spans[profile.family].append((start.toordinal(), result.known_at.toordinal() + 1))
+    luck = {}
+    for family, some in spans.items():
+        starts, ends = zip(*some, strict=True)
+        stretches = min(len(set(ends)), (max(ends) - min(starts)) / max(1, fmean(ends) - fmean(starts)))
+        # Outcomes that each have a stretch to themselves share none.
+        luck[family] = _STRETCH_LUCK / (_EVEN_START + stretches) * (1 - stretches / (len(some) + 1)) ** 2
+    return luck
+
+
+def _template_of(profile: Profile) -> str:
+    return f"{profile.family} / {profile.template}"
+
+
+def _stated_series(question: Question) -> str:
+    return question.series and f"{question.source}/{question.series}"
+
+
+def _worded_series(question: Question) -> str:
+    return fingerprint(words_of(question.question), length=12)
+
+
+def _event(case: Settled) -> str:
+    """What was asked, and the day that it settled."""
     question = case.question
-    return fingerprint(_stated_series(question) or question.question, sorted(question.outcomes)), _settled_on(case)
+    return fingerprint(_stated_series(question) or question.question, sorted(question.outcomes), _settled_on(case))
 
 
 def _settled_on(case: Settled) -> date:
     return min(result.known_at for result in case.resolution.results.values()).date()
 
 
-def _even_odds(profile: Profile) -> float:
-    return -math.log(len(profile.question.outcomes) - 1) if profile.form == "which" else 0.0
-
-
-def _rows(case: Settled, profile: Profile, event: _Event) -> list[Observation]:
-    # The two rows of a pair such as Over and Under say the same thing.
-    weight = 0.5 if profile.form == "which" and len(case.question.outcomes) == 2 else 1.0
-    shared, offset = profile.shared_traits(), _even_odds(profile)
-    return [
-        Observation(shared | traits | profile.luck(event, result.known_at.date()), result.happened, offset, weight)
-        for label, traits in profile.outcome_traits().items()
-        if (result := case.resolution.results.get(label))
-    ]
-
-
 def _precedent(case: Settled) -> Precedent:
     question, results = case.question, case.resolution.results
-    outcome = question.space.in_words(
-        {label: results[label].happened for label in question.outcomes if label in results}
-    )
+    happened = {label: bool(results[label].happened) for label in question.outcomes if label in results}
     return Precedent(
         id=question.id,
         question=_shortened(question.question),
-        outcome=_shortened(outcome),
+        outcome=_shortened(question.choices.in_words(happened)),
         resolved_on=max(result.known_at for result in results.values()).date().isoformat(),
     )
 

@@ -3,32 +3,37 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Self
+from typing import Any, NamedTuple, Self
 
-from delphic.domain.forecast import ForecastFields, last_round
+from delphic.domain.forecast import ForecastFields, answer_of, last_round
 from delphic.domain.question import Question
 from delphic.domain.resolution import Resolution
+from delphic.domain.spaces import Answer
 from delphic.domain.utc import is_known
-from delphic.ledger import Ledger, outcomes
-from delphic.track.signals import Known, Prediction, Signal, predictions, stock_signals
+from delphic.ledger import LIVE, Ledger, outcomes
+from delphic.track.signals import Known, Panel, Prediction, Price, Prior, Signal, predictions
 
 # Only this many of the latest resolved questions are read, which bounds the time and memory of a fit.
 WINDOW = 10_000
+_ASKED_AGAIN = Prior(), Price(), Panel()
 
 
 @dataclass(frozen=True, slots=True)
 class Opinions:
-    """What the signals said of one question, by name."""
+    """What the signals said of a question, by name, and the last answer of each agent."""
 
+    question: Question
+    as_of: datetime
     said: dict[str, Prediction]
-    disagreement: float
+    answers: list[Answer]
     subcategory: str | None
+    researched: bool
 
     @classmethod
     def of(cls, question: Question, known: Known, signals: Sequence[Signal]) -> Self:
-        answers = [turn["probabilities"] for turn in last_round(list(known.panel))]
-        disagreement = question.space.spread(answers) if answers else 0.0
-        return cls(predictions(signals, question, known), disagreement, known.subcategory)
+        answers = [answer_of(turn) for turn in last_round(list(known.panel))]
+        said = predictions(signals, question, known)
+        return cls(question, known.as_of, said, answers, known.subcategory, known.researched)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +41,7 @@ class Trial:
     """A forecast beside the results that came after it."""
 
     opinions: Opinions
-    happened: dict[str, bool]
+    happened: dict[str, Any]
 
 
 @dataclass(slots=True)
@@ -51,17 +56,23 @@ class Settled:
     trials: dict[str, Trial] = field(default_factory=dict)
 
 
-@dataclass(frozen=True, slots=True)
-class KnownOutcomes:
-    """Settled questions in the order of their keys. Every moment from `since` to before `until` knows the same."""
+@dataclass(frozen=True)
+class Span:
+    """Every moment from `since` to before `until` knows the same outcomes."""
 
-    settled: list[Settled]
     since: datetime | None
     until: datetime | None
 
     def holds_at(self, as_of: datetime | None) -> bool:
         started = self.since is None or is_known(self.since, as_of)
         return started and (self.until is None or not is_known(self.until, as_of))
+
+
+class KnownOutcomes(NamedTuple):
+    """Settled questions in the order of their keys."""
+
+    settled: list[Settled]
+    span: Span
 
 
 def read_known(ledger: Ledger, arm: str, as_of: datetime | None) -> KnownOutcomes:
@@ -81,36 +92,44 @@ def read_known(ledger: Ledger, arm: str, as_of: datetime | None) -> KnownOutcome
             settled[key] = Settled(key, question, Resolution(results=known), question.as_of)
     if settled:
         _add_trials(settled, ledger, arm, as_of)
-    return KnownOutcomes(
-        [settled[key] for key in sorted(settled)],
+    span = Span(
         since=max((moment for moment in changes if moment and is_known(moment, as_of)), default=None),
         until=min((moment for moment in changes if moment and not is_known(moment, as_of)), default=None),
     )
+    return KnownOutcomes([settled[key] for key in sorted(settled)], span)
 
 
 def _add_trials(settled: dict[str, Settled], ledger: Ledger, arm: str, as_of: datetime | None) -> None:
     # The first forecast counts, not the last: the last is made when the answer is all but known.
-    for key, made_as_of, asked, forecast in outcomes.forecasts_of_resolved(ledger, arm, as_of, WINDOW):
+    for key, made_as_of, made_at, asked, forecast in outcomes.forecasts_of_resolved(ledger, arm, as_of, WINDOW):
         case = settled.get(key)
-        if case is None or not (happened := case.resolution.unknown(made_as_of)):
+        if case is None or not case.resolution.unknown(made_as_of):
             continue
         case.asked_at = case.asked_at or made_as_of
         case.subcategory = case.subcategory or forecast["subcategory"]
-        if forecast["base_rate"] and forecast["setup"] not in case.trials:
-            # A recorded forecast may lack some rows of a list.
-            given = forecast["probabilities"]
-            market = {label: price for label, price in (asked["market"] or {}).items() if label in given}
-            labels = tuple(filter(given.__contains__, case.question.outcomes))
-            question = case.question.model_copy(update={"market": market or None, "outcomes": labels})
-            if happened := {label: one for label, one in happened.items() if label in given}:
-                case.trials[forecast["setup"]] = Trial(_stored_opinions(question, made_as_of, forecast), happened)
+        # Outside a backtest, an earlier `as_of` does not undo what the model may have known when it was really asked.
+        happened = case.resolution.unknown(max(made_as_of, made_at) if arm == LIVE else made_as_of)
+        if happened and forecast["setup"] not in case.trials and (forecast["base_rate"] or forecast["blend"]):
+            opinions = _stored_opinions(asked, made_as_of, forecast)
+            if happened := {label: happened[label] for label in opinions.question.space.labels if label in happened}:
+                case.trials[forecast["setup"]] = Trial(opinions, happened)
 
 
-def _stored_opinions(question: Question, as_of: datetime, forecast: ForecastFields) -> Opinions:
-    """The stock signals are asked again, so that forecasts which were never blended count too."""
-    known = Known(as_of, (), (), forecast["subcategory"], forecast["base_rate"], forecast["panel"], forecast["pooled"])
-    opinions = Opinions.of(question, known, stock_signals())
-    blend = forecast.get("blend")
-    for one in blend["ingredients"] if blend else ():
-        opinions.said.setdefault(one["name"], Prediction(one["probabilities"], one.get("strength", 1.0)))
+def _stored_opinions(asked: dict[str, Any], as_of: datetime, forecast: ForecastFields) -> Opinions:
+    """What a forecast holds anyway is weighed afresh, so that it counts even if it was never blended."""
+    question = Question.model_validate(asked | {"description": ""})
+    if (given := forecast["probabilities"]) and len(given) < len(question.outcomes):
+        # A recorded forecast may lack some rows of a list.
+        question = question.model_copy(update={"outcomes": tuple(filter(given.__contains__, question.outcomes))})
+    known = Known(
+        as_of,
+        subcategory=forecast["subcategory"],
+        base_rate=forecast["base_rate"],
+        panel=forecast["panel"],
+        pooled=forecast["pooled"],
+        researched=bool(forecast["sources"]),
+    )
+    opinions = Opinions.of(question, known, _ASKED_AGAIN)
+    for one in forecast["blend"]["ingredients"] if forecast["blend"] else ():
+        opinions.said.setdefault(one["name"], Prediction(answer_of(one), one.get("strength", 1.0)))
     return opinions

@@ -1,85 +1,151 @@
 """Fits of the track record, made when first needed and shared by every moment that knows the same outcomes."""
 
-from collections import deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
-from threading import Lock
+from functools import lru_cache, partial
+from threading import Lock, RLock
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from delphic.domain.forecast import BaseRate, Blend
-from delphic.domain.question import Probabilities, Question
+from delphic.domain.fingerprint import fingerprint
+from delphic.domain.forecast import BaseRate
+from delphic.domain.question import Question
 from delphic.domain.resolution import Case
 from delphic.ledger import Ledger
+from delphic.track.blend import Blended, blended
 from delphic.track.classes import ReferenceClasses
-from delphic.track.known import KnownOutcomes, Opinions, Settled, read_known
+from delphic.track.known import Opinions, Settled, Span, read_known
+from delphic.track.shelf import Shelf
 from delphic.track.signals import Known, Signal
 from delphic.track.weights import Weights
 
-_FITS_KEPT = 4
+if TYPE_CHECKING:
+    from delphic.track.scale_blend import ScaleWeights
+
+Part = TypeVar("Part")
+
+_FITS_AT_HAND = 4
 # A question that is itself on record is forecast from a fit without its fold. One fit each would be too slow.
 _FOLDS = 10
 
 
 class Fitted:
-    """Base rates and weights from one set of settled questions. Safe to share between threads."""
+    """All that is learned from one set of settled questions, which is read only if needed. Safe between threads."""
 
-    def __init__(self, settled: list[Settled]) -> None:
-        self._settled = settled
-        self._cases = tuple(Case(case.question, case.resolution) for case in settled)
-        self._fold_of = {case.key: position % _FOLDS for position, case in enumerate(settled)}
-        self._classes: dict[int | None, ReferenceClasses] = {}
-        self._weights: dict[Hashable, Weights] = {}
-        self._lock = Lock()
+    def __init__(self, read: Callable[[], Sequence[Settled]], shelf: Shelf, span: Span) -> None:
+        self._read, self._shelf, self._span = read, shelf, span
+        self._parts: dict[str, Any] = {}
+        self._lock = RLock()
+        self._fold_of: dict[str, int] = self._part(
+            "folds", lambda: {case.key: at % _FOLDS for at, case in enumerate(read())}, dict
+        )
 
-    def base_rate(self, question: Question, subcategory: str | None) -> BaseRate:
-        """How often questions like this one resolved each way."""
-        fold = self._fold_of.get(question.key)
-        with self._lock:
-            if fold not in self._classes:
-                self._classes[fold] = ReferenceClasses(self._without(fold))
-        return self._classes[fold].base_rate(question, subcategory)
+    def base_rate(self, question: Question, subcategory: str | None) -> BaseRate | None:
+        """How often questions like this one resolved each way. A number or a date has no such rate."""
+        return None if question.kind else self._classes(question).base_rate(question, subcategory)
 
     def resolved(self, question: Question) -> Sequence[Case]:
         """The questions on record but this one, with the results that were known."""
-        if question.key not in self._fold_of:
-            return self._cases
-        return [one for one, case in zip(self._cases, self._settled, strict=True) if case.key != question.key]
+        key = question.key
+        return [Case(case.question, case.resolution) for case in self._read() if case.key != key]
 
-    def blend(
-        self, question: Question, known: Known, signals: Sequence[Signal], setup: str
-    ) -> tuple[Probabilities, Blend]:
-        """The final probabilities, and how they were put together."""
-        fold, cold = self._fold_of.get(question.key), {signal.name: signal.cold_weight for signal in signals}
-        key = fold, setup, tuple(cold.items())
+    def blend(self, question: Question, known: Known, signals: Sequence[Signal], setup: str) -> Blended:
+        """The final answer, and how it was put together."""
+        opinions, cold = Opinions.of(question, known, signals), {one.name: one.cold_weight for one in signals}
+        if question.kind:
+            said = {name: (one.answer, one.strength_of("")) for name, one in opinions.said.items()}
+            widths = self._learned(f"scales {setup}", question, partial(_scale_weights, setup=setup))
+            return Blended(*widths.blend(question.scale, said, cold))
+        classes = self._classes(question)
+        weights = self._learned(
+            f"weights {fingerprint(setup, cold)}",
+            question,
+            lambda settled: Weights.of(settled, setup, cold, classes.kind),
+            lambda data: Weights(**data),
+        )
+        return blended(opinions, weights, classes.kind(question))
+
+    def _learned(
+        self,
+        name: str,
+        question: Question,
+        learn: Callable[[list[Settled]], Part],
+        restore: Callable[[Any], Part] | None = None,
+    ) -> Part:
+        """What `learn` makes of the other questions with such an answer space: lists, or scales."""
+        fold = self._fold_of.get(question.key)
+
+        def make() -> Part:
+            others = (case for case in self._read() if self._fold_of.get(case.key, -1) != fold)
+            return learn([case for case in others if bool(case.question.kind) == bool(question.kind)])
+
+        return self._part(name if fold is None else f"{name} without fold {fold}", make, restore)
+
+    def _classes(self, question: Question) -> ReferenceClasses:
+        return self._learned("classes", question, ReferenceClasses.of, ReferenceClasses.restored)
+
+    def _part(self, name: str, make: Callable[[], Part], restore: Callable[[Any], Part] | None) -> Part:
+        """Made once. A part that `restore` can rebuild from its JSON data also goes on the shelf."""
         with self._lock:
-            if key not in self._weights:
-                self._weights[key] = Weights(self._without(fold), setup, cold)
-        return self._weights[key].blend(question, Opinions.of(question, known, signals))
+            if name not in self._parts:
+                if restore and (data := self._shelf.get(self._span, name)) is not None:
+                    self._parts[name] = restore(data)
+                else:
+                    self._parts[name] = make()
+                    if restore:
+                        self._shelf.put(self._span, name, self._parts[name])
+            part: Part = self._parts[name]
+        return part
 
-    def _without(self, fold: int | None) -> list[Settled]:
-        return [case for case in self._settled if self._fold_of[case.key] != fold]
+
+def _scale_weights(settled: list[Settled], setup: str) -> "ScaleWeights":
+    from delphic.track.scale_blend import ScaleTrial, ScaleWeights
+
+    tried = (case for case in settled if setup in case.trials)
+    trials = []
+    for case in sorted(tried, key=lambda case: max(one.known_at for one in case.resolution.results.values())):
+        opinions, [outcome] = case.trials[setup].opinions, case.trials[setup].happened.values()
+        said = {name: one.answer for name, one in opinions.said.items()}
+        trials.append(ScaleTrial(opinions.question.scale, said, outcome))
+    return ScaleWeights(trials)
 
 
 class TrackRecord:
     """Resolutions are shared by all arms; the forecasts that earn the weights are this arm's own."""
 
     def __init__(self, ledger: Ledger, arm: str) -> None:
-        self._ledger = ledger
-        self._arm = arm
-        self._revision = 0
-        self._fits: deque[tuple[KnownOutcomes, Fitted]] = deque(maxlen=_FITS_KEPT)
+        self._ledger, self._arm = ledger, arm
+        self._fits: _Fits | None = None
         self._lock = Lock()
 
     def at(self, as_of: datetime | None) -> Fitted:
         """The record as it stood at `as_of`, or all of it. Store the forecasts of earlier times before asking."""
         revision = self._ledger.revision()
         with self._lock:
-            if revision > self._revision:
-                self._revision = revision
-                self._fits.clear()
-            for history, fitted in self._fits:
-                if history.holds_at(as_of):
-                    return fitted
-            history = read_known(self._ledger, self._arm, as_of)
-            fitted = Fitted(history.settled)
-            self._fits.appendleft((history, fitted))
-            return fitted
+            if self._fits is None or revision > self._fits.shelf.revision:
+                self._fits = _Fits(self._ledger, self._arm, Shelf(self._ledger, self._arm, revision))
+            return self._fits.at(as_of)
+
+
+class _Fits:
+    """Those of one revision of the ledger. A few are at hand, and the others wait on the shelf."""
+
+    def __init__(self, ledger: Ledger, arm: str, shelf: Shelf) -> None:
+        self.shelf = shelf
+        self._read = lru_cache(2)(partial(read_known, ledger, arm))
+        self._fitted = lru_cache(_FITS_AT_HAND)(self._open)
+        # Each span that has been met, with a moment in it.
+        self._spans: dict[Span, datetime | None] = {}
+        if stored := shelf.stored("span"):
+            self._spans[Span(stored["since"] and datetime.fromisoformat(stored["since"]), None)] = None
+
+    def at(self, as_of: datetime | None) -> Fitted:
+        span = next((span for span in reversed(self._spans) if span.holds_at(as_of)), None)
+        if span is None:
+            _ = self.shelf.stamp  # Taken before the reading, so that no fit passes for newer than it is.
+            span = self._read(as_of).span
+            self._spans[span] = as_of
+            self.shelf.put(span, "span", span)
+        return self._fitted(span)
+
+    def _open(self, span: Span) -> Fitted:
+        return Fitted(lambda: self._read(self._spans[span]).settled, self.shelf, span)

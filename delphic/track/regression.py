@@ -1,25 +1,23 @@
-"""Ridge logistic regression on named, sparse traits, by scikit-learn.
+"""Ridge logistic regression on named, sparse traits, by scikit-learn."""
 
-Each coefficient is drawn towards zero. Those of one kind in one group share a prior width, and the width follows the
-evidence (MacKay's update), so a trait that has told nothing in a group is all but switched off there.
-"""
-
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from delphic.domain.pooling import sigmoid
 
 # Kind, group and level, such as ("series", family, "Oslo").
-Trait = tuple[str, Hashable, Hashable]
+Trait = tuple[str, str, str]
 Traits = dict[Trait, float]
-Array = NDArray[np.float64]
+# By the trait's parts, joined: plain data, which can be stored and used without scikit-learn.
+Coefficients = dict[str, float]
 
-_FITS = 3
+# How many coefficients' worth of evidence a stated width counts for.
+_FIRMNESS = 0.3
 # Outcomes that never vary would widen a prior without end.
 _MAX_WIDTH = 4.0
+_PIN = 1000
 
 
 class Observation(NamedTuple):
@@ -31,62 +29,40 @@ class Observation(NamedTuple):
     weight: float = 1.0
 
 
-class Regression:
+def fit(observations: Iterable[Observation], widths: Mapping[str, float], *, refits: int = 0) -> Coefficients:
     """`widths` gives each kind of trait the standard deviation of its coefficients before any evidence.
 
-    `firmness` is how many coefficients' worth of evidence such a stated width counts for.
+    Each refit first moves the width of every kind in every group towards what the evidence shows (MacKay's update), so
+    a trait that has told nothing in a group is all but switched off there.
     """
+    rows = [row for row in observations if row.traits]
+    if not rows:
+        return {}
+    from scipy.sparse import hstack
+    from sklearn.feature_extraction import DictVectorizer
+    from sklearn.linear_model import LogisticRegression
 
-    def __init__(self, rows: Iterable[Observation], widths: Mapping[str, float], *, firmness: float) -> None:
-        self._widths = widths
-        self._estimates: dict[Trait, tuple[float, float]] = {}
-        self._variances: dict[tuple[str, Hashable], float] = {}
-        self._spreads: dict[tuple[str, Hashable], float] = {}
-        if rows := list(rows):
-            self._fit(rows, firmness)
+    # scikit-learn has no offsets. They get a column, whose coefficient two heavy rows hold at 1.
+    rows += [Observation({}, came, 1, _PIN * len(rows) * sigmoid(1 if came else -1)) for came in (True, False)]
+    vectorizer = DictVectorizer(sort=False)
+    design = vectorizer.fit_transform(row.traits for row in rows)
+    traits: list[Trait] = vectorizer.feature_names_
+    happened, offsets, weight = np.array([row[1:] for row in rows], float).T.copy()
+    groups: dict[tuple[str, str], int] = {}
+    group_of = np.array([groups.setdefault(trait[:2], len(groups)) for trait in traits])
+    stated = variances = np.array([widths[kind] ** 2 for kind, _ in groups])
+    for _ in range(1 + refits):
+        scales = np.sqrt(variances[group_of])
+        scaled = hstack([design.multiply(scales), offsets[:, None]], format="csr")
+        model = LogisticRegression(fit_intercept=False, solver="liblinear", tol=1e-4 / _PIN, random_state=0)
+        coefficients = model.fit(scaled, happened, weight).coef_[0, :-1] * scales
+        information = (scaled.power(2).T @ (weight * model.predict_proba(scaled).prod(axis=1)))[:-1]
+        determined = np.bincount(group_of, information / (1 + information))
+        sizes = np.bincount(group_of, coefficients**2)
+        variances = np.minimum((sizes + _FIRMNESS * stated) / (determined + _FIRMNESS), _MAX_WIDTH**2)
+    return dict(zip(map("\t".join, traits), coefficients.round(6).tolist(), strict=True))
 
-    def effect(self, traits: Traits) -> tuple[float, float]:
-        """The shift in log odds from these traits, and its variance."""
-        shift = variance = 0.0
-        for trait, value in traits.items():
-            mean, doubt = self._estimates.get(trait) or (0, self._spreads.get(trait[:2], self._widths[trait[0]] ** 2))
-            shift += value * mean
-            variance += value * value * doubt
-        return shift, variance
 
-    def variance(self, kind: str, group: Hashable) -> float:
-        """The prior variance, as learned."""
-        return self._variances.get((kind, group), self._widths[kind] ** 2)
-
-    def _fit(self, rows: list[Observation], firmness: float) -> None:
-        from sklearn.feature_extraction import DictVectorizer
-        from sklearn.linear_model import LogisticRegression
-
-        # scikit-learn wants both outcomes. Rows without traits tell it nothing else.
-        rows = [*rows, Observation({}, True), Observation({}, False)]
-        vectorizer = DictVectorizer(sort=False)
-        design = vectorizer.fit_transform(row.traits for row in rows)
-        traits: list[Trait] = vectorizer.feature_names_
-        happened = np.array([row.happened for row in rows])
-        # It has no offsets either. Weighting each row by its surprise fits the same shifts (local case-control).
-        weight = np.array([2 * row.weight * abs(row.happened - sigmoid(row.offset)) for row in rows])
-        groups: dict[tuple[str, Hashable], int] = {}
-        group_of = np.array([groups.setdefault(trait[:2], len(groups)) for trait in traits])
-        stated = variances = np.array([self._widths[kind] ** 2 for kind, _ in groups])
-        squares = design.power(2).T
-        for _ in range(_FITS):
-            prior = variances[group_of]
-            scaled: Any = design.multiply(np.sqrt(prior)).tocsr()
-            model = LogisticRegression(fit_intercept=False, solver="liblinear", random_state=0)
-            coefficients = model.fit(scaled, happened, weight).coef_[0] * np.sqrt(prior)
-            information = prior * (squares @ (weight * model.predict_proba(scaled).prod(axis=1)))
-            determined = np.bincount(group_of, information / (1 + information))
-            sizes = np.bincount(group_of, coefficients**2)
-            variances = np.minimum((sizes + firmness * stated) / (determined + firmness), _MAX_WIDTH**2)
-        # Taken at even chances: near 0 or 1 the curvature vanishes, and a long unbroken run would look doubtful.
-        doubts = 1 / (squares @ weight / 4 + 1 / prior)
-        self._estimates = dict(zip(traits, zip(coefficients.tolist(), doubts.tolist(), strict=True), strict=True))
-        self._variances = dict(zip(groups, variances.tolist(), strict=True))
-        # A new level is taken to vary as the fitted ones do. The prior's full width would be counted twice, since
-        # the other coefficients were fitted beside shrunken ones.
-        self._spreads = dict(zip(groups, ((sizes + variances) / (np.bincount(group_of) + 1)).tolist(), strict=True))
+def effect(coefficients: Coefficients, traits: Traits) -> float:
+    """The shift in log odds from these traits."""
+    return sum(value * coefficients.get("\t".join(trait), 0.0) for trait, value in traits.items())

@@ -1,24 +1,37 @@
 """The ingredients of the blend: each gives a prediction with its strength, or none."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from numbers import Real
 from typing import Any
 
 from delphic.domain.errors import ForecastError, InputError
 from delphic.domain.forecast import BaseRate, Turn
-from delphic.domain.question import Document, Probabilities, Question
+from delphic.domain.question import Document, Question
 from delphic.domain.resolution import Case
+from delphic.domain.series import Series
+from delphic.domain.spaces import Answer, Pair
+
+_HALF_STRENGTH_CASES = 3
+_HALF_STRENGTH_AGE = timedelta(days=7)
+_HALF_STRENGTH_SPREAD = 0.06
 
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
-    """`strength` is how much stands behind it, from 0 (no pull) to 1 (the signal's whole weight)."""
+    """Probabilities by outcome or, on a scale, quantiles by level.
 
-    probabilities: Probabilities
-    strength: float = 1.0
+    `strength` is how much stands behind it, from 0 (no pull) to 1 (the signal's whole weight).
+    """
+
+    answer: Answer
+    strength: float | dict[str, float] = 1.0
+
+    def strength_of(self, label: str) -> float:
+        return self.strength[label] if isinstance(self.strength, dict) else self.strength
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +44,9 @@ class Known:
     subcategory: str | None = None
     base_rate: BaseRate | None = None
     panel: Sequence[Turn] = ()
-    pooled: Probabilities | None = None
+    pooled: Answer | None = None
+    researched: bool = False
+    history: Series | None = None
 
 
 class Signal(ABC):
@@ -61,17 +76,30 @@ class Prior(Signal):
     cold_weight = 1.0
 
     def predict(self, question: Question, known: Known) -> Prediction | None:
-        return Prediction(known.base_rate["probabilities"]) if known.base_rate else None
+        if not known.base_rate:
+            return None
+        cases = known.base_rate["sample_size"]
+        return Prediction(known.base_rate["probabilities"], cases / (cases + _HALF_STRENGTH_CASES))
 
 
 class Price(Signal):
-    """The market's price, which may cover only some outcomes."""
+    """The market's price, which may cover only some outcomes. An old or wide quote is a weak one."""
 
     name = "price"
     cold_weight = 1.0
 
     def predict(self, question: Question, known: Known) -> Prediction | None:
-        return Prediction(question.market) if question.market else None
+        age = known.as_of - (question.market_at or known.as_of)
+        if not question.market or age < timedelta(0):
+            return None
+        # News matters more when little time is left.
+        left = question.due - known.as_of if question.due else _HALF_STRENGTH_AGE
+        freshness = 1 / (1 + age / min(max(left, timedelta(hours=1)), _HALF_STRENGTH_AGE))
+        spreads = question.market_spread or {}
+        if isinstance(question.space, Pair):  # One book stands behind both outcomes.
+            spreads = dict.fromkeys(question.market, min(spreads.values(), default=0))
+        tightness = {label: 1 / (1 + (spreads.get(label, 0) / _HALF_STRENGTH_SPREAD) ** 4) for label in question.market}
+        return Prediction(question.market, {label: freshness * one for label, one in tightness.items()})
 
 
 class Panel(Signal):
@@ -86,8 +114,23 @@ class Panel(Signal):
         return Prediction(known.pooled) if known.pooled else None
 
 
+class SeriesHistory(Signal):
+    """A statistical forecast from the history of the series that is asked about."""
+
+    name = "series"
+    cold_weight = 1.0
+
+    def predict(self, question: Question, known: Known) -> Prediction | None:
+        if known.history is None:
+            return None
+        from delphic.series.answers import series_answer
+
+        found = series_answer(question, known.history, known.as_of)
+        return found and Prediction(found.answer, found.strength)
+
+
 def stock_signals(panel_cold_weight: float = 1.0) -> list[Signal]:
-    return [Prior(), Price(), Panel(panel_cold_weight)]
+    return [Prior(), Price(), SeriesHistory(), Panel(panel_cold_weight)]
 
 
 def predictions(signals: Sequence[Signal], question: Question, known: Known) -> dict[str, Prediction]:
@@ -95,7 +138,7 @@ def predictions(signals: Sequence[Signal], question: Question, known: Known) -> 
     said = {}
     for signal in signals:
         if (prediction := signal.predict(question, known)) is not None:
-            is_stock = isinstance(signal, Prior | Price | Panel)
+            is_stock = isinstance(signal, Prior | Price | SeriesHistory | Panel)
             said[signal.name] = (
                 prediction if is_stock else _checked(prediction, question, f"The signal {signal.name!r}")
             )
@@ -103,9 +146,13 @@ def predictions(signals: Sequence[Signal], question: Question, known: Known) -> 
 
 
 def _checked(given: object, question: Question, maker: str) -> Prediction:
-    if not isinstance(given, Prediction) or not isinstance(given.strength, Real) or not 0 <= given.strength <= 1:
+    if not isinstance(given, Prediction) or not _is_share(given.strength):
         raise ForecastError(f"{maker} must give None, or a Prediction with a strength from 0 to 1.")
-    return Prediction(question.space.checked(given.probabilities, maker), float(given.strength))
+    return Prediction(question.space.checked(given.answer, maker), float(given.strength_of("")))
+
+
+def _is_share(number: object) -> bool:
+    return isinstance(number, Real) and 0 <= float(number) <= 1
 
 
 def checked_signals(given: Sequence[Signal]) -> tuple[Signal, ...]:
@@ -120,7 +167,7 @@ def checked_signals(given: Sequence[Signal]) -> tuple[Signal, ...]:
             raise InputError(f"signals: {type(signal).__name__} needs a `name`, under which its record is kept.")
         if name in taken:
             raise InputError(f"signals: the name {name!r} is taken. Each signal needs its own.")
-        if not 0 <= signal.cold_weight <= 1:
-            raise InputError(f"signals: the cold_weight of {name!r} must be from 0 to 1.")
+        if not 0 <= signal.cold_weight < math.inf:
+            raise InputError(f"signals: the cold_weight of {name!r} must be 0 or more.")
         taken.add(name)
     return signals

@@ -1,144 +1,140 @@
-"""The blend: log odds are a weighted sum of those of the signals.
-
-The price, or without one the prior, is the anchor. Each other signal pulls away from it, and its pull is a cold start
-plus whatever the setup's own earlier forecasts support.
-"""
+"""What a setup's earlier forecasts add to the cold weights, for each kind of work."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
-from delphic.domain.forecast import Blend, Ingredient
-from delphic.domain.pooling import clipped, logit, sigmoid
-from delphic.domain.question import Probabilities, Question
-from delphic.domain.spaces import OneOf
-from delphic.track.known import Opinions, Settled
-from delphic.track.regression import Observation, Regression, Traits
-from delphic.track.traits import is_yes_no
+from delphic.domain.pooling import sigmoid
+from delphic.domain.question import Question
+from delphic.domain.spaces import OneOf, Pair
+from delphic.track.cold import CERTAINTY, Term, cold_terms
+from delphic.track.known import Opinions, Settled, Trial
+from delphic.track.regression import Coefficients, Observation, Traits, effect, fit
+from delphic.track.traits import even_odds, horizon
 
-# The weight of a fully trusted signal before any record, by anchor.
-_COLD = {"prior": 0.55, "price": 0.15}
-# Language models lean to Yes, so a pull towards Yes starts this much weaker and one towards No this much stronger.
-_COLD_LEAN = 0.1
 # How far each adjustment of a weight is expected to go.
 _WIDTHS = {
-    "anchor": 0.05,
-    "signal": 0.15,
-    "lean": 0.1,
-    "disagreement": 0.2,
+    "kind": 0.25,
+    "side": 0.2,
+    "horizon": 0.1,
     "category": 0.07,
     "subcategory": 0.07,
+    "all kinds": 0.05,
     # Luck that the outcomes of one day share, which must not pass for skill or its lack.
     "day": 0.3,
 }
-# A signal's 0 or 1 is taken as this far from certain, unless it can be an anchor.
-_DOUBT = 0.01
-# A less trusted signal keeps its cold start until so many questions put its skill so many standard errors above none.
+_MOST_BORROWED = 0.1
+_MAX_WEIGHT = 1.5
+# A less trusted signal stays cold until so many questions put its skill so many standard errors above none.
 _TRUSTED = 0.1
 _PROOF_QUESTIONS = 30
 _PROOF_ERRORS = 3.0
 
 
+@dataclass
 class Weights:
-    """The weights that the signals of one setup have earned. `cold` holds the cold weight of each."""
+    """All fields are plain data, so that a fit can be stored. `sizes` counts the questions behind it, by kind."""
 
-    def __init__(self, settled: list[Settled], setup: str, cold: Mapping[str, float]) -> None:
-        self._cold = cold
-        trials = [case for case in settled if setup in case.trials]
-        self._record_size = len(trials)
-        self._unproven: set[str] = set()
-        samples = [self._rows(case, setup) for case in trials]
-        self._unproven = {name for name, weight in cold.items() if weight < _TRUSTED and not _has_skill(name, samples)}
-        rows = (row for case in trials for row in self._rows(case, setup))
-        self._regression = Regression(rows, _WIDTHS, firmness=6)
+    cold_weights: Mapping[str, float]
+    unproven: list[str] = field(default_factory=list)
+    coefficients: Coefficients = field(default_factory=dict)
+    sizes: dict[str, int] = field(default_factory=dict)
 
-    def blend(self, question: Question, opinions: Opinions) -> tuple[Probabilities, Blend]:
-        anchors = {label: _anchor(opinions, label) for label in question.outcomes}
-        weights = {anchor: self._weights(question, opinions, anchor) for anchor in set(anchors.values())}
-        blended = {}
-        for label, anchor in anchors.items():
-            log_odds = _log_odds(question, opinions, label)
-            blended[label] = clipped(sigmoid(sum(weight * log_odds[name] for name, weight in weights[anchor].items())))
-        said = opinions.said
-        ingredients = [
-            Ingredient(name=name, probabilities=said[name].probabilities, weight=weight, strength=said[name].strength)
-            for name, weight in weights["price" if "price" in said else "prior"].items()
-        ]
-        final = question.space.completed(blended, firm=question.market)
-        return final, Blend(ingredients=ingredients, record_size=self._record_size)
-
-    def _weights(self, question: Question, opinions: Opinions, anchor: str) -> dict[str, float]:
-        weights = {
-            name: (cold + self._regression.effect(traits)[0]) * opinions.said[name].strength
-            for name, (cold, traits) in self._pulls(question, opinions, anchor).items()
-        }
-        # A signal that has been wrong is ignored, not bet against.
-        pulls = {name: max(0.0, weight) for name, weight in weights.items() if name != anchor}
-        return weights | pulls | {anchor: weights[anchor] - sum(pulls.values())}
-
-    def _pulls(self, question: Question, opinions: Opinions, anchor: str) -> dict[str, tuple[float, Traits]]:
-        """Each signal's cold start, and the traits that adjust it. The anchor's is the sum of all weights."""
-        # The prior is not recalibrated: it is refitted as the record grows, so its old errors say little of it now.
-        pulls: dict[str, tuple[float, Traits]] = {"prior": (1.0, {})}
-        if anchor == "price":
-            pulls = {"prior": (0.0, {("anchor", "prior", ""): 1}), "price": (1.0, {("anchor", "price", ""): 1})}
-        for name in (name for name in opinions.said if name in self._cold and name not in _COLD):
-            cold, group = self._cold[name] * _COLD[anchor], (name, anchor)
-            traits: Traits = {("signal", group, ""): 1}
-            if opinions.subcategory:
-                traits["category", group, opinions.subcategory.partition("/")[0]] = 1
-                traits["subcategory", group, opinions.subcategory] = 1
-            if name == "panel":
-                traits["disagreement", group, ""] = opinions.disagreement
-                if anchor == "prior" and is_yes_no(question.space):
-                    log_odds = _log_odds(question, opinions, question.space.scored[0])
-                    traits["lean", group, ""] = lean = 1 if log_odds[name] > log_odds[anchor] else -1
-                    cold -= self._cold[name] * _COLD_LEAN * lean
-            pulls[name] = cold, {} if name in self._unproven else traits
-        return pulls
-
-    def _rows(self, case: Settled, setup: str) -> list[Observation]:
-        question, opinions, happened = case.question, case.trials[setup].opinions, case.trials[setup].happened
-        labels = [label for label in question.space.scored if label in happened]
-        # The rungs of a ladder rise and fall together, so they share one question's worth of evidence.
-        share = 1 if isinstance(question.space, OneOf) else 1 / len(labels)
+    @classmethod
+    def of(
+        cls,
+        settled: Sequence[Settled],
+        setup: str,
+        cold_weights: Mapping[str, float],
+        kind_of: Callable[[Question], str],
+    ) -> Self:
+        cases = [case for case in settled if setup in case.trials and "prior" in case.trials[setup].opinions.said]
+        trials = [case.trials[setup] for case in cases]
+        kinds = [kind_of(trial.opinions.question) for trial in trials]
+        weights = cls(cold_weights, sizes=dict(Counter(kinds)))
+        weights.unproven = weights._unproven(trials)
         rows = []
+        for case, trial, kind in zip(cases, trials, kinds, strict=True):
+            for label, terms, row in weights._cold_rows(trial):
+                for name in terms:
+                    own, borrowed = weights._adjustments(name, terms, trial.opinions, label, kind)
+                    pull = _pull(name, terms)
+                    row.traits.update((trait, value * pull) for trait, value in (own | borrowed).items())
+                if row.traits:
+                    row.traits["day", kind, str(case.resolution.results[label].known_at.date())] = 1
+                    rows.append(row)
+        weights.coefficients = {key: one for key, one in fit(rows, _WIDTHS).items() if not key.startswith("day")}
+        return weights
+
+    def terms(self, opinions: Opinions, label: str, kind: str) -> dict[str, Term]:
+        """The terms of one outcome, with the weights that they have earned."""
+        cold = cold_terms(opinions, label, self.cold_weights)
+        earned: dict[str, Term] = {}
+        for name, term in cold.items():
+            own, borrowed = self._adjustments(name, cold, opinions, label, kind)
+            loan = min(max(effect(self.coefficients, borrowed), -_MOST_BORROWED), _MOST_BORROWED)
+            weight = term.weight + term.reach * (effect(self.coefficients, own) + loan)
+            if name == "price":  # It comes last, and gives up what the others gain.
+                weight -= sum(one.weight - cold[other].weight for other, one in earned.items() if other != CERTAINTY)
+            # A signal that has been wrong is ignored, not bet against.
+            earned[name] = replace(term, weight=min(max(weight, 0.0), _MAX_WEIGHT))
+        return earned
+
+    def _adjustments(
+        self, name: str, terms: Mapping[str, Term], opinions: Opinions, label: str, kind: str
+    ) -> tuple[Traits, Traits]:
+        """The traits that move a term's weight: those of this kind of work, and the one that all kinds share."""
+        term, question, priced = terms[name], opinions.question, "price" in terms
+        if not term.reach or term.signal in self.unproven:
+            return {}, {}
+        work = f"{name}, {priced}, {opinions.researched}, {isinstance(question.choices, Pair)}"
+        borrowed: Traits = {("all kinds", work, ""): 1}
+        # A price already holds most of what a base rate knows, and is seldom far from calibrated.
+        if priced and name in ("prior", "price"):
+            return {}, borrowed
+        own: Traits = {("kind", work, kind): 1}
+        if span := horizon(question, label, opinions.as_of.date()):
+            own["horizon", work, kind] = min(max(span, -2), 2)
+        if name == "panel" and term.log_odds > 0 and len(question.choices.scored) == 1:
+            own["side", work, kind] = 1
+        if opinions.subcategory and name != "prior":
+            own["category", work, f"{kind}, {opinions.subcategory.partition('/')[0]}"] = 1
+            own["subcategory", work, f"{kind}, {opinions.subcategory}"] = 1
+        return own, borrowed
+
+    def _cold_rows(self, trial: Trial) -> Iterator[tuple[str, dict[str, Term], Observation]]:
+        space = trial.opinions.question.choices
+        labels = [label for label in space.scored if label in trial.happened]
         for label in labels:
-            anchor, log_odds = _anchor(opinions, label), _log_odds(question, opinions, label)
-            offset = 0.0
-            adjustments: Traits = {("day", question.source, case.resolution.results[label].known_at.date()): 1}
-            for name, (cold, traits) in self._pulls(question, opinions, anchor).items():
-                pull = (log_odds[name] - (0 if name == anchor else log_odds[anchor])) * opinions.said[name].strength
-                offset += cold * pull
-                adjustments |= {trait: value * pull for trait, value in traits.items()}
-            rows.append(Observation(adjustments, happened[label], offset, share))
-        return rows
+            terms = cold_terms(trial.opinions, label, self.cold_weights)
+            # The rungs of a ladder rise and fall together, so they share one question's worth of evidence.
+            share = 1 if isinstance(space, OneOf) else 1 / len(labels)
+            yield label, terms, Observation({}, trial.happened[label], even_odds(space) + total(terms), share)
+
+    def _unproven(self, trials: Iterable[Trial]) -> list[str]:
+        """A score test, a question at a time: did outcomes land on the side that the signal pulled towards?"""
+        scores: dict[str, list[float]] = {name: [] for name, cold in self.cold_weights.items() if cold < _TRUSTED}
+        for trial in (one for one in trials if scores.keys() & one.opinions.said.keys()):
+            of_question: dict[str, float] = defaultdict(float)
+            for _, terms, row in self._cold_rows(trial):
+                for name in scores.keys() & terms.keys():
+                    of_question[name] += row.weight * (row.happened - sigmoid(row.offset)) * _pull(name, terms)
+            for name, score in of_question.items():
+                scores[name].append(score)
+        return [
+            name
+            for name, some in scores.items()
+            if len(some) < _PROOF_QUESTIONS or sum(some) <= _PROOF_ERRORS * math.hypot(*some)
+        ]
 
 
-def _anchor(opinions: Opinions, label: str) -> str:
-    return "price" if "price" in opinions.said and label in opinions.said["price"].probabilities else "prior"
+def total(terms: Mapping[str, Term]) -> float:
+    return sum(term.weight * term.log_odds for term in terms.values())
 
 
-def _log_odds(question: Question, opinions: Opinions, label: str) -> dict[str, float]:
-    floor = 2 * _DOUBT / len(question.outcomes) if isinstance(question.space, OneOf) else _DOUBT
-    return {
-        name: logit(given if name in _COLD else min(max(given, floor), 1 - _DOUBT))
-        for name, prediction in opinions.said.items()
-        if (given := prediction.probabilities.get(label)) is not None
-    }
-
-
-def _has_skill(name: str, samples: Iterable[list[Observation]]) -> bool:
-    """A score test, a question at a time: did outcomes land on the side that the signal pulled towards?"""
-    scores = [
-        sum(pulls)
-        for rows in samples
-        if (
-            pulls := [
-                row.weight * (row.happened - sigmoid(row.offset)) * pull
-                for row in rows
-                for anchor in _COLD
-                if (pull := row.traits.get(("signal", (name, anchor), "")))
-            ]
-        )
-    ]
-    return len(scores) >= _PROOF_QUESTIONS and sum(scores) > _PROOF_ERRORS * math.hypot(*scores)
+def _pull(name: str, terms: Mapping[str, Term]) -> float:
+    """How far the sum moves when the record adds 1 to this weight."""
+    term, price = terms[name], terms.get("price")
+    return term.reach * (term.log_odds - (price.log_odds if price and name not in ("price", CERTAINTY) else 0))

@@ -3,11 +3,14 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import groupby
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from delphic.track.known import WINDOW
 
@@ -23,7 +26,6 @@ _BLANK = "*"
 _MIN_FAMILY = 5
 # A phrase is part of a template if this share of the family has it. Rarer ones name the particular case.
 _TEMPLATE_SHARE = 0.1
-_MIN_SIMILARITY = 0.25
 
 
 @lru_cache(WINDOW)
@@ -32,67 +34,98 @@ def words_of(text: str) -> Words:
     return tuple(_WORD.findall(_NUMBER.sub("0", text[: 20 * _MAX_WORDS].casefold()))[:_MAX_WORDS])
 
 
+@dataclass
 class Phrasebook:
-    """Finds mass-produced questions by the phrases that they share."""
+    """Finds mass-produced questions by the phrases that they share.
 
-    def __init__(self, wordings: Sequence[Words]) -> None:
-        uses = Counter(word for words in wordings for word in set(words))
-        self._common = {word for word, count in uses.items() if count >= _MIN_FAMILY}
-        self._counts: Counter[str] = Counter()
-        phrases = {words: self._phrases(words) for words in wordings}
-        for words in wordings:
-            self._counts.update(phrases[words])
-        self._kin = {words: self._kin_by(found) for words, found in phrases.items()}
-        self._families = {family: family for family, _ in self._kin.values()}
-        for words, (family, template) in self._kin.items():
-            for phrase in phrases[words] if template else ():
-                self._families.setdefault(phrase, family)
+    It holds the uses of common words and of stock phrases, and the family that each such phrase belongs to.
+    """
+
+    words: dict[str, int]
+    phrases: dict[str, int]
+    families: dict[str, str]
+
+    @classmethod
+    def of(cls, wordings: Sequence[Words]) -> Self:
+        book = cls(_stock(word for words in wordings for word in dict.fromkeys(words)), {}, {})
+        phrases = {words: book._phrases_in(words) for words in dict.fromkeys(wordings)}
+        book.phrases = _stock(phrase for words in wordings for phrase in phrases[words])
+        family_of = {words: book._kin_by(found)[0] for words, found in phrases.items()}
+        book.families = {family: family for family in family_of.values()}
+        for words, family in family_of.items():
+            for phrase in filter(book.phrases.__contains__, phrases[words]):
+                book.families.setdefault(phrase, family)
+        return book
 
     def kin(self, words: Words) -> tuple[str, str]:
         """Its family, named by the commonest phrase, and its template within that. Both are empty for a one-off."""
-        if words in self._kin:
-            return self._kin[words]
         # A question that has only part of a family's wording may lack the phrase that names it.
-        phrase, template = self._kin_by(self._phrases(words))
-        return self._families.get(phrase, phrase), template
+        phrase, template = self._kin_by(self._phrases_in(words))
+        return self.families.get(phrase, phrase), template
 
-    def _kin_by(self, phrases: list[str]) -> tuple[str, str]:
-        counted = [(self._counts.get(phrase, 0), phrase) for phrase in phrases]
+    def _kin_by(self, phrases: Sequence[str]) -> tuple[str, str]:
+        counted = [(self.phrases[phrase], phrase) for phrase in phrases if phrase in self.phrases]
         most, family = max(counted, default=(0, ""))
-        if most < _MIN_FAMILY:
-            return "", ""
-        least = max(_MIN_FAMILY, _TEMPLATE_SHARE * most)
-        return family, " | ".join(phrase for count, phrase in counted if count >= least)
+        return family, " | ".join(phrase for count, phrase in counted if count >= _TEMPLATE_SHARE * most)
 
-    def _phrases(self, words: Words) -> list[str]:
+    def _phrases_in(self, words: Words) -> tuple[str, ...]:
         """Runs of words, with a blank in place of each stretch of rare ones."""
         skeleton: list[str] = []
-        for is_common, stretch in groupby(words, self._common.__contains__):
+        for is_common, stretch in groupby(words, self.words.__contains__):
             skeleton += stretch if is_common else [_BLANK]
-        runs = (skeleton[start : start + _PHRASE_WORDS] for start in range(max(1, len(skeleton) - _PHRASE_WORDS + 1)))
-        return list(dict.fromkeys(" ".join(run) for run in runs if len(run) - run.count(_BLANK) >= _MIN_PHRASE_WORDS))
+        return _runs(tuple(skeleton))
 
 
+@lru_cache(WINDOW)
+def _runs(skeleton: Words) -> tuple[str, ...]:
+    runs = (skeleton[start : start + _PHRASE_WORDS] for start in range(max(1, len(skeleton) - _PHRASE_WORDS + 1)))
+    return tuple(dict.fromkeys(" ".join(run) for run in runs if len(run) - run.count(_BLANK) >= _MIN_PHRASE_WORDS))
+
+
+def _stock(uses: Iterable[str]) -> dict[str, int]:
+    return {used: count for used, count in Counter(uses).items() if count >= _MIN_FAMILY}
+
+
+@dataclass
 class Neighbours:
-    """Search by the cosine of TF-IDF vectors."""
+    """Search by the cosine of TF-IDF vectors.
 
-    def __init__(self, wordings: Sequence[Words]) -> None:
-        self._columns: dict[str, int] = {}
-        if any(wordings):
-            from sklearn.feature_extraction.text import TfidfVectorizer
+    It holds each word's rarity and the positions of the wordings that have it, and the length of each wording's vector.
+    """
 
-            vectorizer = TfidfVectorizer(analyzer=list, binary=True)
-            self._vectors = vectorizer.fit_transform(wordings).tocsc()
-            self._columns, self._rarities = vectorizer.vocabulary_, vectorizer.idf_
+    rarities: dict[str, float]
+    holders: dict[str, list[int]]
+    lengths: list[float]
 
-    def nearest(self, words: Words, count: int) -> list[int]:
-        """Positions of the most similar wordings. Of equals, the first wins."""
-        columns = sorted({self._columns[word] for word in words if word in self._columns})
-        if not columns:
-            return []
-        # The vectorizer would drop new words, and so take a question on a new subject for its stock phrases.
-        rarities, new = self._rarities[columns], len(set(words)) - len(columns)
-        length = math.sqrt((rarities**2).sum() + new * self._rarities.max() ** 2)
-        similarity = self._vectors[:, columns] @ rarities / length
-        near = np.flatnonzero(similarity >= _MIN_SIMILARITY)
-        return [int(at) for at in near[np.argsort(-similarity[near], kind="stable")[:count]]]
+    @classmethod
+    def of(cls, wordings: Sequence[Words]) -> Self:
+        if not any(wordings):
+            return cls({}, {}, [])
+        from sklearn.feature_extraction.text import TfidfVectorizer
+
+        vectorizer = TfidfVectorizer(analyzer=list, binary=True, norm=None)
+        vectors = vectorizer.fit_transform(wordings).tocsc()
+        words = vectorizer.get_feature_names_out().tolist()
+        holders = (part.tolist() for part in np.split(vectors.indices, vectors.indptr[1:-1]))
+        return cls(
+            dict(zip(words, vectorizer.idf_.tolist(), strict=True)),
+            dict(zip(words, holders, strict=True)),
+            np.sqrt(vectors.power(2) @ np.ones(len(words))).clip(1).tolist(),
+        )
+
+    def __post_init__(self) -> None:
+        self._lengths = np.array(self.lengths)
+        self._rarest = max(self.rarities.values(), default=1.0)
+        self._arrays: dict[str, NDArray[np.intp]] = {}
+
+    def nearest(self, words: Words, least: float) -> NDArray[np.intp]:
+        """Positions of the wordings that are at least so similar, nearest first. Of equals, the first wins."""
+        rarities = {word: self.rarities.get(word, self._rarest) for word in words}
+        overlap = np.zeros(len(self.lengths))
+        for word in filter(self.holders.__contains__, rarities):
+            if word not in self._arrays:
+                self._arrays[word] = np.array(self.holders[word])
+            overlap[self._arrays[word]] += rarities[word] ** 2
+        similarity = overlap / self._lengths / (math.hypot(*rarities.values()) or 1)
+        near = np.flatnonzero(similarity >= least)
+        return near[np.argsort(-similarity[near], kind="stable")]

@@ -28,14 +28,25 @@ def settled(question, outcome, on):
     return Case(question, Resolution.of(question, outcome, day(on)))
 
 
-def forecast(fitted, question, panel=None, *, subcategory=None, setup="model", embedded=False, signals=()):
-    """`panel` is the probability of Yes, or all the probabilities."""
+def forecast(
+    fitted, question, panel=None, *, subcategory=None, setup="model", embedded=False, signals=(), researched=False
+):
+    """`panel` is the probability of Yes, a list of each agent's, or all the probabilities."""
+    turns = []
+    if isinstance(panel, list):
+        turns = [{"round": 1, "probabilities": question.space.either(one)} for one in panel]
+        panel = question.space.pool([turn["probabilities"] for turn in turns], "confidence")
     pooled = question.space.either(panel) if isinstance(panel, float) else panel
     rate = fitted.base_rate(question, subcategory)
-    known = Known(question.as_of, fitted.resolved(question), (), subcategory, rate, (), pooled)
-    probabilities, blend = fitted.blend(question, known, [*stock_signals(0.03 if embedded else 1), *signals], setup)
+    known = Known(
+        question.as_of or day(1000), fitted.resolved(question), (), subcategory, rate, turns, pooled, researched
+    )
+    probabilities, blend, notes = fitted.blend(
+        question, known, [*stock_signals(0.03 if embedded else 1), *signals], setup
+    )
     made = {"probabilities": probabilities, "blend": blend, "base_rate": rate, "pooled": pooled}
-    return made | {"panel": [], "subcategory": subcategory, "setup": setup}
+    made |= {"panel": turns, "subcategory": subcategory, "setup": setup, "notes": notes}
+    return made | {"sources": [{"id": "d1"}] * researched, "models": [], "receipts": [], "version": ""}
 
 
 def weight(made, ingredient):

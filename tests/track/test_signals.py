@@ -84,7 +84,7 @@ def test_a_bad_prediction_names_its_signal(answer):
         ([Says(None, "")], "needs a `name`"),
         ([Says(None, "price")], "is taken"),
         ([Says(None), Says(None)], "is taken"),
-        ([Says(None, cold_weight=2)], "from 0 to 1"),
+        ([Says(None, cold_weight=-1)], "0 or more"),
     ],
 )
 def test_bad_signals_are_refused_by_the_builder(signals, cause):

@@ -6,7 +6,7 @@ import pytest
 
 from delphic.domain.pooling import logit, sigmoid
 from delphic.domain.resolution import Case, Resolution
-from delphic.track.regression import Observation, Regression
+from delphic.track.regression import Observation, effect, fit
 from tests.support.track_world import World, ask, day, forecast, name, settled
 
 RAIN = "Will the weather station at {} record any rain this week?"
@@ -165,5 +165,5 @@ def test_the_order_of_yes_and_no_does_not_matter(world):
 
 def test_a_shift_is_measured_from_the_offset():
     rows = [Observation({("x", "", ""): 1}, number < 300, logit(0.1)) for number in range(1000)]
-    shift, _ = Regression(rows, {"x": 3}, firmness=1).effect({("x", "", ""): 1})
+    shift = effect(fit(rows, {"x": 3}), {("x", "", ""): 1})
     assert sigmoid(logit(0.1) + shift) == pytest.approx(0.3, abs=0.005)

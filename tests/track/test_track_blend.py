@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from delphic.domain.pooling import logit, normalised, sigmoid
-from delphic.track import Fitted
 from tests.support.track_world import World, ask, forecast, name, settled, weight
 
 NEW = ask("New?", 900)
@@ -16,6 +15,11 @@ PRICED = ask("New?", 900, market=0.5)
 @pytest.fixture
 def world(tmp_path):
     return World(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def empty(tmp_path_factory):
+    return World(tmp_path_factory.mktemp("empty")).empty
 
 
 @pytest.fixture
@@ -31,9 +35,9 @@ def yes(made):
     return made["probabilities"]["Yes"]
 
 
-def test_with_no_record_a_hosted_panel_is_tempered(world):
+def test_with_no_record_a_hosted_panel_is_tempered_on_yes_and_not_on_no(world):
     assert 0.6 < yes(forecast(world.empty, NEW, 0.9)) < 0.8
-    assert 0.01 < yes(forecast(world.empty, NEW, 0.0)) < 0.1
+    assert yes(forecast(world.empty, NEW, 0.1)) == pytest.approx(0.1)
     assert 0.5 < yes(forecast(world.empty, PRICED, 0.9)) < 0.6
 
 
@@ -55,11 +59,10 @@ def test_an_informed_panel_is_followed_to_the_extremes(world, rng):
     assert yes(forecast(fitted, NEW, 0.01)) < 0.02
 
 
-def test_a_short_record_stays_near_the_cold_start_on_average(tmp_path, rng):
+def test_a_short_record_moves_a_weight_only_part_of_the_way(tmp_path, rng):
     worlds = [World(tmp_path / str(n)) for n in range(10)]
-    cold = weight(forecast(worlds[0].empty, NEW, 0.9), "panel")
-    moves = [abs(weight(forecast(world.play(rng, 8, noise(rng)), NEW, 0.9), "panel") - cold) for world in worlds]
-    assert 0 < sum(moves) / len(moves) < 0.12
+    weights = [weight(forecast(world.play(rng, 8, noise(rng)), NEW, 0.1), "panel") for world in worlds]
+    assert 0.6 < sum(weights) / len(weights) < weight(forecast(worlds[0].empty, NEW, 0.1), "panel")
 
 
 def test_a_panel_that_is_always_wrong_is_ignored(world, rng):
@@ -130,18 +133,16 @@ def lists(draw, priced):
 
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(lists(priced=1))
-def test_an_unproven_embedded_model_moves_no_price_by_more_than_three_points(drawn):
+def test_an_unproven_embedded_model_moves_no_price_by_more_than_three_points(empty, drawn):
     question, panel = drawn
-    assert forecast(Fitted([]), question, panel, embedded=True)["probabilities"] == pytest.approx(
-        question.market, abs=0.03
-    )
+    assert forecast(empty, question, panel, embedded=True)["probabilities"] == pytest.approx(question.market, abs=0.03)
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(lists(priced=0.5))
-def test_every_list_gets_probabilities_and_an_exclusive_one_sums_to_one(drawn):
+def test_every_list_gets_probabilities_and_an_exclusive_one_sums_to_one(empty, drawn):
     question, panel = drawn
-    probabilities = forecast(Fitted([]), question, panel)["probabilities"]
+    probabilities = forecast(empty, question, panel)["probabilities"]
     assert tuple(probabilities) == question.outcomes
     assert all(0 < probability < 1 for probability in probabilities.values())
     assert not question.exclusive or math.fsum(probabilities.values()) == pytest.approx(1)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import combinations
 from numbers import Real
 from statistics import fmean
 from typing import Annotated, Any, ClassVar
@@ -14,6 +15,7 @@ from pydantic import AfterValidator, BaseModel, Field, create_model
 from delphic.domain.errors import ForecastError, InputError
 from delphic.domain.pooling import EPSILON, POOLS, clipped, normalised
 from delphic.domain.scoring import Scored, brier
+from delphic.domain.spaces.order import Ladder, in_order, ladders, word_before_blank
 from delphic.domain.spaces.space import Answer, AnswerSpace
 
 _Probability = Annotated[float, Field(ge=0, le=1, strict=True)]
@@ -68,12 +70,21 @@ class Choices(AnswerSpace):
         return self.completed(answer)
 
     def pool(self, answers: Sequence[Answer], method: str) -> Answer:
-        return self.completed({label: clipped(POOLS[method]([one[label] for one in answers])) for label in self.labels})
+        pooled = {label: clipped(POOLS[method]([one[label] for one in answers])) for label in self.labels}
+        return self.ordered(self.completed(pooled))
 
     def spread(self, answers: Sequence[Answer]) -> float:
-        """The widest disagreement on any outcome."""
-        by_outcome = ([answer[label] for answer in answers] for label in self.labels)
-        return round(float(max(max(values) - min(values) for values in by_outcome)), 9)
+        """The widest disagreement of two answers: on one outcome, or as the share of probability placed otherwise."""
+        widest = 0.0
+        for one, other in combinations(answers, 2):
+            gaps = [abs(one[label] - other[label]) for label in self.labels]
+            placed = max(1, (sum(one.values()) + sum(other.values())) / 2)
+            widest = max(widest, *gaps, sum(gaps) / 2 / placed)
+        return round(float(widest), 9)
+
+    def ordered(self, answer: Answer, *, firm: Mapping[str, float] | None = None) -> Answer:
+        """With no outcome likelier than one that it implies. `firm` says how far, up to 1, some are to be trusted."""
+        return answer
 
     def completed(self, parts: Answer, *, firm: Mapping[str, object] | None = None) -> Answer:
         """A whole answer from probabilities that were found one by one, for at least the scored labels.
@@ -124,10 +135,22 @@ class Choices(AnswerSpace):
         return fmean((answer[label] > 0.5) == happened for label, happened in results.items())
 
 
+@dataclass(frozen=True)
 class AnyOf(Choices):
-    """Any number of the outcomes may happen, and they may resolve apart."""
+    """Any number of the outcomes may happen, and they may resolve apart. `lead_in` is a word such as "by"."""
+
+    lead_in: str = ""
 
     _heading = "Outcomes, of which any number may happen, so each is judged by itself"
+
+    def ordered(self, answer: Answer, *, firm: Mapping[str, float] | None = None) -> Answer:
+        for ladder in self._ladders:
+            answer = answer | in_order(answer, ladder, firm or {})
+        return answer
+
+    @cached_property
+    def _ladders(self) -> list[Ladder]:
+        return ladders(self.labels, self.lead_in)
 
 
 class OneOf(Choices):
@@ -217,6 +240,11 @@ class Pair(OneOf):
         return super()._plainly_meant(given)
 
 
+def choices(labels: tuple[str, ...], exclusive: bool, question: str = "") -> Choices:
+    """The `question` tells whether bare dates or numbers form a ladder."""
+    return _choices(labels, exclusive, "" if exclusive else word_before_blank(question))
+
+
 @lru_cache(maxsize=1024)  # A space keeps its reply model, which is slow to build.
-def choices(labels: tuple[str, ...], exclusive: bool) -> Choices:
-    return (Pair if len(labels) == 2 else OneOf)(labels) if exclusive else AnyOf(labels)
+def _choices(labels: tuple[str, ...], exclusive: bool, lead_in: str) -> Choices:
+    return (Pair if len(labels) == 2 else OneOf)(labels) if exclusive else AnyOf(labels, lead_in)
