@@ -32,7 +32,6 @@ class Turn(TypedDict):
     rationale: str
     evidence: list[str]
     cited: list[str]
-    call: NotRequired[str]  # The key of its receipt.
     heard: NotRequired[list[int]]
 
 
@@ -93,6 +92,7 @@ class Ingredient(TypedDict):
     quantiles: NotRequired[Answer]
     widened: NotRequired[float]  # The factor by which its quantiles were stretched.
     weight: float
+    weights: NotRequired[dict[str, float]]  # By outcome, where they differ.
     strength: NotRequired[float]
 
 
@@ -101,6 +101,7 @@ class Blend(TypedDict):
 
     ingredients: list[Ingredient]
     record_size: int
+    steps: NotRequired[list[dict[str, Any]]]  # From the weighted sum to the answer, where they differ.
 
 
 class Research(TypedDict):

@@ -232,7 +232,7 @@ class Question(_Record):
     def choices(self) -> Choices:
         """The answer space, for code that serves only lists of outcomes."""
         assert not self.kind
-        return choices(self.outcomes, self.exclusive)
+        return choices(self.outcomes, self.exclusive, self.question)
 
     @property
     def scale(self) -> "Scale":

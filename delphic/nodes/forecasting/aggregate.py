@@ -15,7 +15,8 @@ async def aggregate(state: ForecastState, step: Step) -> Update:
     variables = {"today": spelled_today(state), "question": question, "documents": state["public"], "turns": turns}
     wanted = answer_reply(question, seen, step.model.profile)
     reply = await step.ask("merge", wanted, variables, sample=question.key, label="merge")
+    merged = question.space.read(reply)
     return {
-        "pooled": question.space.read(reply),
+        "pooled": merged if question.kind else question.choices.ordered(merged),
         "rationale": read_citations(reply, seen + [one for turn in turns for one in turn["cited"]], [])[0],
     }
