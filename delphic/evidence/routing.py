@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 from delphic.domain.question import Document
 from delphic.domain.utc import spell
 from delphic.evidence.ranking import by_relevance
+from delphic.evidence.tidying import tidied, without_markup
 
 _PASSAGE_CHARS = 400
 _GAP = " … "
@@ -36,16 +37,17 @@ def excerpts(query: str, documents: Sequence[Document], room: EvidenceLimit) -> 
     """The most relevant documents in rank order, each cut to its most relevant passages if all do not fit."""
     order = by_relevance(query, [f"{document.title}\n{document.text}" for document in documents])
     kept = [documents[position] for position in order[: room.documents]]
-    allowance = _allowance([len(document.text) for document in kept], room.chars)
+    texts = [tidied(document.text, query) for document in kept]
+    allowance = _allowance(list(map(len, texts)), room.chars)
     return [
         Excerpt(
             id=document.id,
-            title=document.title[:200],
+            title=without_markup(document.title[:1000])[:200],
             url=document.url,
             published=spell(document.published) if document.published else None,
-            text=best_passages(query, document.text, allowance),
+            text=best_passages(query, text, allowance),
         )
-        for document in kept
+        for document, text in zip(kept, texts, strict=True)
     ]
 
 
