@@ -2,10 +2,11 @@
 
     python -m benchmarks.scaling [--large]
 
-The provider answers at once, so the times are Delphic's own, start-up included. `--large` adds a backtest of 10,000
-questions.
+The provider answers at once, so the times are Delphic's own, start-up included. `--large` runs a backtest of 10,000
+questions instead.
 """
 
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -100,7 +101,22 @@ def rewriting(number: int, leaves: list[str]) -> Version:
     return Version(number=number, as_of=as_of, cause="learn", changes=dict.fromkeys(leaves, Change(edits=(edit,))))
 
 
+def write_large(file: Path, count: int) -> Path:
+    """PolyGym's 31 KB of evidence a question. As in real text, a curly quote makes Python's strings twice as large."""
+    with file.open("w") as lines:
+        for number in range(count):
+            row = question(number, documents=30, days=70)
+            row["evidence"] = [one | {"text": f"“{number}” {one['text']}"} for one in row["evidence"]]
+            print(json.dumps(row), file=lines)
+    return file
+
+
 def main() -> None:
+    if "--large" in sys.argv:
+        with bench(keep=False) as (_, folder):
+            run = timed(*DELPHIC, "backtest", write_large(folder / "q.jsonl", 10_000), "--out", folder / "run")
+        print(f"A backtest of 10,000 questions: {run.seconds:.0f} s, {run.megabytes:.0f} MB")
+        return
     print("| Usual size | Command | Usual | Ten times |\n|---|---|---|---|")
     for workload in questions, documents, outcomes, ledger_rows, markets, memory_versions:
         cells: dict[str, list[str]] = {}
@@ -112,11 +128,6 @@ def main() -> None:
                     cells.setdefault(name, []).append(f"{timed(*command).seconds:.1f} s")
         for name, times in cells.items():
             print(f"| {workload.__doc__} | `{name}` | {' | '.join(times)} |", flush=True)
-    if "--large" in sys.argv:
-        with bench(keep=False) as (_, folder):
-            file = write_lines(folder / "q.jsonl", (question(number, days=70) for number in range(10_000)))
-            run = timed(*DELPHIC, "backtest", file, "--out", folder / "run")
-        print(f"A backtest of 10,000 questions: {run.seconds:.0f} s, {run.megabytes:.0f} MB")
 
 
 if __name__ == "__main__":

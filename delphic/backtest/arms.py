@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from delphic.domain.errors import InputError
 from delphic.domain.question import Question
@@ -13,6 +13,9 @@ from delphic.graphs.forecast import build_forecast_graph
 from delphic.graphs.revision import build_revision_graph, revision_nodes
 from delphic.memory import Memory, chosen_memory
 from delphic.runtime.step import Parts
+
+if TYPE_CHECKING:
+    from delphic.backtest.replay import Recording
 
 MAX_SEEDS = 100
 _LEARNED_WITH = ("model", "search", "prompts", "embeddings", "memory")
@@ -24,7 +27,7 @@ class Arm:
 
     `graph` needs only `ainvoke(question, context=settings)`, giving `{"forecast": {"probabilities": {...}}}`.
     Arms with the same `seed_of` are seeds of one arm, and are reported together under that name.
-    A recording `covers` only some questions, by key. It is not asked the others.
+    An arm that `replays` a recording is asked only the questions that it has.
     """
 
     name: str
@@ -32,7 +35,7 @@ class Arm:
     graph: Any = None
     revision_graph: Any = None
     seed_of: str | None = None
-    covers: frozenset[str] | None = None
+    replays: "Recording | None" = field(default=None, repr=False)
 
     @property
     def parts(self) -> Parts:
@@ -48,7 +51,7 @@ class Arm:
         return self.memory is not None or self.revision_graph is not None
 
     def answers(self, question: Question) -> bool:
-        return self.covers is None or question.key in self.covers
+        return self.replays is None or question.key in self.replays.answers
 
     def built(self, **shared: Any) -> "Arm":
         """With both its graphs. They get the builders' keywords in `shared`, except where they have their own."""

@@ -22,7 +22,7 @@ def estimate(plan: Plan) -> dict[str, Usage]:
 
 def _estimate(plan: Plan, arm: Arm) -> Usage:
     settings, questions = arm.settings, [case.question for case in plan.cases]
-    if not settings.agents or arm.covers is not None:
+    if not settings.agents or arm.replays:
         return Usage(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
     room = evidence_limit(settings, arm.parts)
     supplied = list(map(plan.shelf.chars, questions))

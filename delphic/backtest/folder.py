@@ -54,7 +54,7 @@ class RunFolder:
         # The first release stored none of these.
         for arm in plan["fixed"]["arms"].values():
             arm.setdefault("learns", bool(arm["agents"]) and arm["memory"] != "none")
-        return {"versions": [], "seed_of": {}, "unrecorded": {}, "rescored": None, "notes": []} | plan
+        return {"versions": [], "seed_of": {}, "unrecorded": {}, "replayed": {}, "notes": []} | plan
 
     @property
     def seeds(self) -> dict[str, list[str]]:

@@ -1,5 +1,6 @@
 """What a backtest will do: its questions by period, its arms, and the check that a resumed run is the same run."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime, timedelta
@@ -56,7 +57,6 @@ class Plan:
     problems: list[str] = field(default_factory=list)
     skipped: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    rescored: Path | None = None
     shelf: Shelf = field(default_factory=Shelf)
 
     @property
@@ -88,11 +88,14 @@ class Plan:
             "periods": [period.start for period in self.periods],
             "questions": len(self.cases),
             "unrecorded": {
-                arm.name: sum(not arm.answers(case.question) for case in self.cases)
-                for arm in self.arms
-                if arm.covers is not None
+                arm.name: sum(not arm.answers(case.question) for case in self.cases) for arm in self.arms if arm.replays
             },
-            "rescored": self.rescored and str(self.rescored),
+            # Relative, so that runs which move together still find each other.
+            "replayed": {
+                arm.name: [os.path.relpath(arm.replays.path.resolve(), folder.resolve()), arm.replays.name]
+                for arm in self.arms
+                if arm.replays
+            },
             "knowledge_cutoff": self.knowledge_cutoff,
             "problems": self.problems,
             "skipped": self.skipped,

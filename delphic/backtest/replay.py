@@ -36,16 +36,17 @@ class Recorded:
 
 @dataclass(frozen=True)
 class Recording:
-    """What one arm or forecaster answered, by question key."""
+    """What one arm or forecaster in a file or folder answered, by question key."""
 
+    path: Path
     name: str
     answers: dict[str, Recorded]
     seed_of: str | None = None
     seed: int = 0
 
     @classmethod
-    def of(cls, name: str, panels: Mapping[str, list[Turn]]) -> "Recording":
-        return cls(name, {key: Recorded([f"recorded:{name}"], panel) for key, panel in panels.items()})
+    def of(cls, path: Path, name: str, panels: Mapping[str, list[Turn]]) -> "Recording":
+        return cls(path, name, {key: Recorded([f"recorded:{name}"], panel) for key, panel in panels.items()})
 
     def replayed(self, arm: Arm) -> Arm:
         """That arm, with this in place of its agents."""
@@ -54,14 +55,14 @@ class Recording:
         # The model's name stands for the panels, so that other panels are refused as another run.
         model = f"recorded:{fingerprint({key: one.panel for key, one in self.answers.items()}, length=8)}"
         settings = arm.settings.replace(memory="none", search="none", model=model)
-        return Arm(arm.name, settings, _Replay(self.answers, arm), covers=frozenset(self.answers))
+        return Arm(arm.name, settings, _Replay(self.answers, arm), replays=self)
 
 
 def recordings_in(path: Path, dataset: Dataset) -> tuple[list[Recording], Dataset]:
     """Each forecaster in a file or folder, and the questions again with a count of the rows that were left out."""
     found = read_recordings(path, [case.question for case in dataset.cases])
     skipped = dataset.skipped | {why: dataset.skipped.get(why, 0) + count for why, count in found.skipped.items()}
-    return [Recording.of(*one) for one in found.panels.items()], replace(dataset, skipped=skipped)
+    return [Recording.of(path, *one) for one in found.panels.items()], replace(dataset, skipped=skipped)
 
 
 def as_recorded(recording: Recording) -> Arm:

@@ -47,7 +47,11 @@ def rescore(
 def questions_to_join(data: Data | None, columns: Columns | None, lead_days: int | None) -> Dataset | None:
     if data is None and (columns or lead_days is not None):
         raise InputError("--column and --lead-days say how to read --questions, which was not given.")
-    return None if data is None else dataset_of(data, columns, lead_days)
+    return None if data is None else dataset_of(data, columns, lead_days, keep=_without_evidence)
+
+
+def _without_evidence(case: Case) -> Case:
+    return replace(case, question=case.question.model_copy(update={"evidence": ()}))
 
 
 def plan_rescore(
@@ -75,7 +79,7 @@ def plan_rescore(
     asked = {key for one in recordings for key in one.answers}
     recorded = replace(dataset, cases=[case for case in dataset.cases if case.question.key in asked])
     plan = make_plan(recorded, replays, selection, None, knowledge_cutoff)
-    return replace(plan, history=dataset.cases, rescored=source.absolute())
+    return replace(plan, history=dataset.cases)
 
 
 def _from_run(path: Path) -> tuple[list[Recording], Dataset]:
@@ -95,7 +99,7 @@ def _from_run(path: Path) -> tuple[list[Recording], Dataset]:
     if not answers:
         raise InputError(f"{path} holds no panels to rescore.")
     recordings = [
-        Recording(name, answers[name], plan["seed_of"].get(name), plan["fixed"]["arms"][name]["seed"])
+        Recording(path, name, answers[name], plan["seed_of"].get(name), plan["fixed"]["arms"][name]["seed"])
         for name in sorted(answers.keys() & set(plan["arms"]))
     ]
     return recordings, Dataset("panels", list(cases.values()))
@@ -117,4 +121,4 @@ def _from_panels(path: Path) -> tuple[list[Recording], Dataset]:
             for number, answers in enumerate(one.rounds, 1)
             for agent, first in enumerate(answers, 1)
         ]
-    return [Recording.of(name, panels[name]) for name in sorted(panels)], Dataset("panels", list(cases.values()))
+    return [Recording.of(path, name, panels[name]) for name in sorted(panels)], Dataset("panels", list(cases.values()))

@@ -81,7 +81,7 @@ def plan_backtest(
     lead_days: int | None = None,
 ) -> Plan:
     shelf = Shelf()
-    dataset = dataset_of(data, columns, lead_days)
+    dataset = dataset_of(data, columns, lead_days, keep=shelf.keep)
     for path in recordings:
         found, dataset = recordings_in(Path(path), dataset)
         arms = [*arms, *map(as_recorded, found)]

@@ -74,7 +74,7 @@ def backtest(
     for name, usage in estimates.items():
         tell(f"  {name}: {terminal.spelled_usage(usage)}")
     bare = sum(not plan.shelf.chars(case.question) for case in plan.cases)
-    if bare and any(arm.covers is None and arm.settings.agents and arm.settings.search == "none" for arm in plan.arms):
+    if bare and any(not arm.replays and arm.settings.agents and arm.settings.search == "none" for arm in plan.arms):
         tell(f"{bare:,} question(s) have no evidence. A backtest searches only if you pass --set search=auto.")
     named = sum(isinstance(case.question.history, str) for case in plan.cases)
     if named and any(getattr(arm.settings, "fetch_history", False) is None for arm in plan.arms):

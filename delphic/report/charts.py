@@ -29,8 +29,18 @@ def reliability_chart(bins_by_name: Mapping[str, list[Json]]) -> Json | None:
     return _chart(axis | {"title": "Forecast"}, axis | {"title": "How often it happened"}, points, diagonal=True)
 
 
-def running_brier_chart(steps_by_name: Mapping[str, Iterable[tuple[datetime, float, int]]]) -> Json | None:
-    """From each name's steps in time order: a moment, its mean Brier, and how many questions that covers."""
+def rank_chart(bins_by_name: Mapping[str, list[Json]]) -> Json | None:
+    points = {
+        name: [{"x": one["predicted"], "y": one["observed"]} for one in bins] for name, bins in bins_by_name.items()
+    }
+    axis = {"format": "percent", "min": 0, "max": 1}
+    return _chart(axis | {"title": "Percentile"}, axis | {"title": "Outcomes below it"}, points, diagonal=True)
+
+
+def running_brier_chart(
+    steps_by_name: Mapping[str, Iterable[tuple[datetime, float, int]]], score: str = "Brier"
+) -> Json | None:
+    """From each name's steps in time order: a moment, its mean score, and how many questions that covers."""
     points = {}
     for name, steps in steps_by_name.items():
         by_day: dict[datetime, tuple[float, int]] = {}
@@ -41,7 +51,7 @@ def running_brier_chart(steps_by_name: Mapping[str, Iterable[tuple[datetime, flo
         points[name] = _running(by_day)
     if max(map(len, points.values()), default=0) < 2:
         return None
-    return _chart(_DAYS, {"title": "Mean Brier so far", "format": "score"}, points)
+    return _chart(_DAYS, {"title": f"Mean {score} so far", "format": "score"}, points)
 
 
 def memory_chart(arms: Iterable[str], memories: list[MemoryView], periods: list[str]) -> Json | None:
@@ -55,12 +65,12 @@ def memory_chart(arms: Iterable[str], memories: list[MemoryView], periods: list[
     return _chart(_DAYS, {"title": "Memory entries", "format": "whole", "min": 0}, points, stepped=True)
 
 
-def cost_chart(arms: Json) -> Json | None:
+def cost_chart(arms: Json, score: str) -> Json | None:
     """In calls where a price is unknown or nothing was charged."""
     costs = [arm["cost_usd"] for arm in arms.values()]
     priced = None not in costs and any(costs)
     points = {
-        name: [{"x": arm["cost_usd" if priced else "calls"] / arm["forecasts"], "y": arm["brier"], "radius": 7}]
+        name: [{"x": arm["cost_usd" if priced else "calls"] / arm["forecasts"], "y": arm["loss"], "radius": 7}]
         if arm["n"]
         else []
         for name, arm in arms.items()
@@ -68,7 +78,7 @@ def cost_chart(arms: Json) -> Json | None:
     if len(arms) < 2 or not any(arm["calls"] for arm in arms.values()):
         return None
     across = {"title": "Cost per forecast", "format": "dollars"} if priced else {"title": "Calls per forecast"}
-    return _chart(across | {"min": 0, "grace": "10%"}, {"title": "Brier", "format": "score", "grace": "20%"}, points)
+    return _chart(across | {"min": 0, "grace": "10%"}, {"title": score, "format": "score", "grace": "20%"}, points)
 
 
 def start_of_day(day: str) -> datetime:

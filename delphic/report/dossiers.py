@@ -1,17 +1,21 @@
 """All that the page shows when a question is opened: each forecast of it, its documents, and its calls."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any, NamedTuple
 
 from delphic.backtest.rows import likeliest
-from delphic.domain.forecast import Forecast
-from delphic.domain.question import Document, Probabilities, Question
+from delphic.domain.forecast import Forecast, answer_of
+from delphic.domain.question import Document, Question
 from delphic.domain.resolution import Resolution
 from delphic.domain.scoring import Scored
-from delphic.domain.spaces import AnyOf
+from delphic.domain.spaces import Answer, AnyOf, Pair
+from delphic.domain.spaces.scale_scores import ScaleScore
 from delphic.ledger import Call, Entry, Ledger
+from delphic.report.originals import Originals
 from delphic.report.packing import Lines, packed
+from delphic.report.scales import drawn, with_headline
 
 Json = dict[str, Any]
 
@@ -20,6 +24,7 @@ _FORECASTS_IN_A_CHUNK = 64
 _CHUNK_MARKUP_BYTES = 100
 # A document may be a book. What the agents read of it is whole in the prompts.
 DOCUMENT_CHARS = 4000
+_OF_THE_ORIGINAL = ("sources", "research", "memory", "memory_version", "receipts", "usage")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,11 +40,11 @@ class Chunk(NamedTuple):
     data: str
 
 
-def pack_dossiers(ledger: Ledger, subjects: Sequence[Subject], room: int) -> list[Chunk]:
+def pack_dossiers(ledger: Ledger, subjects: Sequence[Subject], room: int, originals: Originals | None) -> list[Chunk]:
     """As many of the subjects as fit, in their order. The first chunk is kept whatever its size."""
     chunks: list[Chunk] = []
     for batch in _batches(subjects):
-        data = packed(_Batch(ledger, batch).contents())
+        data = packed(_Batch(ledger, batch, originals).contents())
         room -= len(data) + _CHUNK_MARKUP_BYTES
         if room < 0 and chunks:
             break
@@ -48,21 +53,39 @@ def pack_dossiers(ledger: Ledger, subjects: Sequence[Subject], room: int) -> lis
 
 
 def table_row(
-    question: Question, key: str, probabilities: Probabilities | None, score: Scored | None, market: Scored | None
+    question: Question, key: str, answer: Answer | None, score: Scored | ScaleScore | None, market: Scored | None
 ) -> Json:
     """The columns that backtests and the live ledger share. The chance is that of Yes, or of the likeliest outcome."""
-    row: Json = {
-        "question": question.key,
-        "key": key,
-        "brier": score and score.brier,
-        "market": market and market.brier,
-    }
-    if probabilities:
-        label = likeliest(question, probabilities)
-        row |= {"label": label, "chance": probabilities[label], "price": (question.market or {}).get(label)}
-    if score and isinstance(question.space, AnyOf):
-        row["outcome"] = f"{sum(happened for _, happened in score.pairs)} of {len(score.pairs)} happened"
+    row: Json = {"question": question.key, "key": key, "market": market and market.brier}
+    if answer and question.kind:
+        row["headline"] = question.scale.headline(answer)
+    elif answer:
+        label = likeliest(question, answer)
+        row |= {"label": label, "chance": answer[label], "price": (question.market or {}).get(label)}
+    if isinstance(score, ScaleScore):
+        row["crps"] = score.crps
+    elif score:
+        happened = [happened for _, happened in score.pairs]
+        row["brier"] = score.brier
+        if isinstance(question.space, AnyOf | Pair):
+            row["outcome_order"] = fmean(happened)
+        if answer and isinstance(question.space, AnyOf):
+            row["outcome"] = _tally(happened, len(answer))
     return {name: round(value, 5) if isinstance(value, float) else value for name, value in row.items()}
+
+
+def outcome_order(question: Question, results: Mapping[str, Any]) -> Json:
+    """What a numeric outcome is sorted by. One past an end of the range counts as that end."""
+    if not (question.kind and results):
+        return {}
+    [value], ends = results.values(), dict(zip(("below", "above"), question.scale.ends, strict=True))
+    return {"outcome_order": ends[value] if value in ends else question.scale.number(value)}
+
+
+def _tally(happened: Sequence[bool], asked: int) -> str:
+    if len(happened) == asked:
+        return f"{sum(happened)} of {asked} happened"
+    return f"{sum(happened)} happened, {len(happened) - sum(happened)} did not, {asked - len(happened)} still open"
 
 
 def handoffs(forecast: Forecast) -> list[Json] | None:
@@ -97,13 +120,13 @@ def _batches(subjects: Sequence[Subject]) -> Iterator[list[Subject]]:
 
 
 class _Batch:
-    def __init__(self, ledger: Ledger, subjects: list[Subject]) -> None:
-        self._subjects, self._lines = subjects, Lines()
+    def __init__(self, ledger: Ledger, subjects: list[Subject], originals: Originals | None) -> None:
+        self._ledger, self._subjects, self._originals, self._lines = ledger, subjects, originals, Lines()
         self._entries = ledger.entries_by_key([key for subject in subjects for key in subject.keys])
         self._resolutions = ledger.resolutions(subject.question.key for subject in subjects)
-        forecasts = [(entry.evidence_key, entry.forecast) for entry in self._entries.values() if entry.forecast]
-        self._calls = ledger.calls([receipt["key"] for _, forecast in forecasts for receipt in forecast["receipts"]])
-        self._pools = {pool: ledger.evidence(pool) for pool in {pool for pool, one in forecasts if one["sources"]}}
+        forecasts = [entry.forecast for entry in self._entries.values() if entry.forecast]
+        self._calls = ledger.calls([receipt["key"] for forecast in forecasts for receipt in forecast["receipts"]])
+        self._pools: dict[str | None, list[Document]] = {}
 
     def contents(self) -> Json:
         dossiers = [[self._attempt(self._entries[key]) for key in subject.keys] for subject in self._subjects]
@@ -111,32 +134,49 @@ class _Batch:
 
     def _attempt(self, entry: Entry) -> Json:
         question, resolution = entry.question, self._resolutions.get(entry.question.key, Resolution())
-        results = resolution.known()
+        forecast, is_list = entry.forecast, isinstance(question.space, AnyOf)
+        answer = answer_of(forecast) if forecast else None
+        labels = answer if answer and not question.kind else question.space.labels
+        results = {label: value for label, value in resolution.known().items() if label in labels}
+        outcome = (
+            _tally(list(results.values()), len(labels)) if is_list else results and question.space.in_words(results)
+        )
+        rescored, original = self._originals.find(entry) if self._originals else (None, None)
         return {
             "key": entry.key,
             "arm": entry.arm,
             "as_of": entry.as_of.isoformat(),
             "question": question.without_evidence() | {"description": self._lines.keep(question.description)},
-            "scored": [
-                one for one in question.space.scored if not entry.forecast or one in entry.forecast["probabilities"]
-            ],
-            "any_may_happen": isinstance(question.space, AnyOf),
+            "scored": [] if question.kind else [label for label in question.choices.scored if label in labels],
+            "any_may_happen": is_list,
             "results": results,
-            "outcome": "void" if resolution.void else question.space.in_words(results) if results else None,
+            "outcome": "void" if resolution.void else outcome if results else None,
+            "scores": _scores(question, answer, results) if answer and results else {},
             "late": bool(resolution.known(entry.as_of)),
             "error": entry.error,
-            "forecast": entry.forecast and self._forecast(entry.forecast, self._pools.get(entry.evidence_key, [])),
+            "rescored": rescored,
+            "drawn": forecast and drawn(question, entry.as_of, forecast, results),
+            "forecast": forecast and self._forecast(question, forecast, *(original or (self._ledger, entry))),
         }
 
-    def _forecast(self, forecast: Forecast, pool: list[Document]) -> Json:
+    def _forecast(self, question: Question, forecast: Forecast, ledger: Ledger, asked: Entry) -> Json:
+        """`asked` is the attempt in that `ledger` for which the agents were called: its own, or the one replayed."""
         keep = self._lines.keep
+        if asked.forecast and asked.forecast is not forecast:
+            forecast = Forecast(forecast | {name: asked.forecast[name] for name in _OF_THE_ORIGINAL})
+            self._calls |= ledger.calls([receipt["key"] for receipt in forecast["receipts"]])
+        if forecast["sources"] and asked.evidence_key not in self._pools:
+            self._pools[asked.evidence_key] = ledger.evidence(asked.evidence_key)
         # The pool ends with documents that were too late, and one of those may repeat an id.
-        texts = {(one.id, one.url): one.text for one in reversed(pool)}
+        texts = {(one.id, one.url): one.text for one in reversed(self._pools.get(asked.evidence_key, []))}
         calls = [self._calls.get(receipt["key"]) for receipt in forecast["receipts"]]
         # Replies come straight after the rationales that they repeat, where gzip can see both.
-        panel = [turn | {"rationale": keep(turn["rationale"])} for turn in forecast["panel"]]
+        panel = [with_headline(question, turn | {"rationale": keep(turn["rationale"])}) for turn in forecast["panel"]]
         replies = [list(map(keep, call.replies)) if call else [] for call in calls]
-        return forecast | {
+        blend = forecast["blend"]
+        return with_headline(question, forecast) | {
+            "history": None,
+            "blend": blend and blend | {"ingredients": [with_headline(question, one) for one in blend["ingredients"]]},
             "panel": panel,
             "rationale": keep(forecast["rationale"]),
             "handoffs": handoffs(forecast),
@@ -154,6 +194,16 @@ class _Batch:
 
     def _call(self, call: Call) -> Json:
         return {"system": self._lines.keep(call.system), "prompt": self._lines.keep(call.prompt), "error": call.error}
+
+
+def _scores(question: Question, answer: Answer, results: Mapping[str, Any]) -> dict[str, float]:
+    score, market = question.space.score(answer, results), question.space.score_price(question.market, results)
+    found = {"CRPS" if question.kind else "Brier": score.loss, "Log score": score.log_score}
+    return {
+        name: value
+        for name, value in (found | {"Market's Brier": market and market.brier}).items()
+        if value is not None
+    }
 
 
 def _opening(text: str) -> str:

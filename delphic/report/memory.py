@@ -2,8 +2,11 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
+from delphic.domain import utc
+from delphic.memory import Lesson
 from delphic.memory.foco.taxonomy import Subcategory, seed_leaves
 from delphic.memory.foco.versions import Versions
 from delphic.runtime.workspace import Workspace
@@ -16,11 +19,27 @@ class MemoryView:
     arm: str
     versions: Versions
     log: list[Json]
+    lessons: dict[str, list[Lesson]]
 
     @classmethod
     def of(cls, workspace: Workspace) -> "MemoryView":
         log = workspace.ledger.notes("revision", workspace.arm)
-        return cls(workspace.arm, workspace.memory.versions(), list(log.values()))
+        lessons = defaultdict(list)
+        for lesson in workspace.lessons("foco").all().values():
+            for name in lesson["question_id"], lesson["question_key"]:
+                lessons[name].append(lesson)
+        return cls(workspace.arm, workspace.memory.versions(), list(log.values()), dict(lessons))
+
+    def teachers(self, support: str, subcategory: str, as_of: datetime | str) -> list[Lesson]:
+        """The lessons behind one name in the support of an edit made then. An id may have been used more than once."""
+        known = [one for one in self.lessons.get(support, []) if utc.start_of(one["as_of"]) <= utc.start_of(as_of)]
+        return [one for one in known if one["subcategory"] == subcategory] or known
+
+    def written(self, subcategory: str, entry_id: str) -> datetime:
+        """When an entry of the latest version got its present words."""
+        changes = [(one.as_of, one.changes[subcategory]) for one in self.versions.all if subcategory in one.changes]
+        times = [time for time, change in changes for edit in change.edits if edit.entry and edit.entry.id == entry_id]
+        return times[-1] if times else self.versions.all[-1].as_of
 
     @property
     def is_used(self) -> bool:

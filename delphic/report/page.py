@@ -10,15 +10,27 @@ from typing import Any, Protocol
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from delphic.domain import utc
+from delphic.domain.question import YES_NO, Question
 from delphic.domain.tables import Table
 from delphic.ledger import Ledger
 from delphic.report import spelling
 from delphic.report.dossiers import Subject, pack_dossiers
 from delphic.report.memory import MemoryView
+from delphic.report.originals import Originals
 from delphic.report.packing import packed
 
 _FOLDER = Path(__file__).parent
-_SCRIPTS = ("vendor/chart.min.js", "dom.js", "charts.js", "panel.js", "forecast.js", "questions.js", "main.js")
+_SCRIPTS = (
+    "vendor/chart.min.js",
+    "dom.js",
+    "charts.js",
+    "panel.js",
+    "outcomes.js",
+    "numbers.js",
+    "forecast.js",
+    "questions.js",
+    "main.js",
+)
 # For the notice that some forecasts were left out.
 _SPARE_BYTES = 1000
 
@@ -34,6 +46,7 @@ class Page:
     subjects: list[Subject]
     rows: list[dict[str, Any]] = field(default_factory=list)
     memories: list[MemoryView] | None = None
+    originals: Originals | None = None
 
 
 class View(Protocol):
@@ -46,11 +59,12 @@ class View(Protocol):
 def render(page: Page, max_bytes: int) -> tuple[str, int]:
     """The HTML, and the number of questions whose forecasts did not fit in it."""
     templates, script = _templates(), "\n".join(map(_asset, _SCRIPTS))
-    questions = {one.question.key: (one.question.id, one.question.question) for one in page.subjects}
+    questions = {
+        one.question.key: (one.question.id, one.question.question, *_labels(one.question)) for one in page.subjects
+    }
     parts = {"index": packed({"questions": questions, "rows": page.rows})}
     if page.memories is not None:
-        asked = {question_id: (key, text) for key, (question_id, text) in questions.items()}
-        parts["memory"] = packed(templates.get_template("memory.html").render(memories=page.memories, asked=asked))
+        parts["memory"] = packed(templates.get_template("memory.html").render(memories=page.memories, asked=questions))
     variables = page.variables | {
         "title": page.title,
         "today": utc.now().date().isoformat(),
@@ -61,9 +75,14 @@ def render(page: Page, max_bytes: int) -> tuple[str, int]:
     }
     template = templates.get_template(page.template)
     room = max_bytes - len(template.render(variables, chunks=[], left_out=0).encode()) - _SPARE_BYTES
-    chunks = pack_dossiers(page.ledger, page.subjects, room)
+    chunks = pack_dossiers(page.ledger, page.subjects, room, page.originals)
     left_out = len(page.subjects) - sum(chunk.questions for chunk in chunks)
     return template.render(variables, chunks=chunks, left_out=left_out), left_out
+
+
+def _labels(question: Question) -> tuple[str, ...]:
+    """For the search to find, where they are more than Yes and No."""
+    return () if question.outcomes == YES_NO else question.outcomes
 
 
 def _asset(name: str) -> str:

@@ -8,6 +8,7 @@ from delphic.domain.errors import InputError
 from delphic.domain.tables import Table
 from delphic.ledger import Entry, Ledger
 from delphic.report.dossiers import Subject
+from delphic.report.originals import Originals
 from delphic.report.page import Page
 from delphic.runtime.workspace import Workspace
 
@@ -19,6 +20,7 @@ class ForecastView:
     ledger: Ledger
     attempts: list[Entry]
     shown: Entry
+    originals: Originals | None = None
 
     @classmethod
     def live(cls, name: str) -> "ForecastView":
@@ -32,7 +34,7 @@ class ForecastView:
         folder = RunFolder.open(path)
         attempts, arms = _attempts(folder.ledger, name, f"{path} has no forecast of {name!r}."), folder.plan["arms"]
         attempts = [entry for arm in arms for entry in attempts if entry.arm == arm] or attempts
-        return cls(folder.ledger, attempts, _chosen(attempts, name))
+        return cls(folder.ledger, attempts, _chosen(attempts, name), Originals.of(folder))
 
     def tables(self) -> dict[str, Table]:
         if not self.shown.forecast:
@@ -42,7 +44,9 @@ class ForecastView:
     def page(self) -> Page:
         question = self.shown.question
         subject = Subject(question, [entry.key for entry in self.attempts])
-        return Page("single.html", question.question, {"entry": self.shown}, self.ledger, [subject])
+        return Page(
+            "single.html", question.question, {"entry": self.shown}, self.ledger, [subject], originals=self.originals
+        )
 
 
 def _attempts(ledger: Ledger, name: str, unknown: str) -> list[Entry]:

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from delphic.report.spelling import counted, fixed, listed, quoted
+from delphic.backtest.results import SCORE_NAMES
+from delphic.report.spelling import counted, fixed, listed, percent, quoted
 
 Json = dict[str, Any]
 
@@ -19,8 +20,16 @@ class Verdict:
     gaps: list[Json] = field(default_factory=list)
 
 
-def verdict_of(summary: Json) -> Verdict:
-    arms, comparisons = summary["arms"], summary["comparisons"]
+def measured(scores: Json, score: str) -> Json:
+    """From an arm's scores or a group's: on how many questions it has this one, and its mean."""
+    kind = scores["numeric"] if score == "crps" else scores
+    return {"n": kind["n"], "loss": kind[score]}
+
+
+def verdict_of(summary: Json, score: str = "brier") -> Verdict:
+    arms = {name: arm | measured(arm, score) for name, arm in summary["arms"].items()}
+    comparisons = [one for one in summary["comparisons"] if one["score"] == score]
+    beside = _cover if score == "crps" else _baselines
     scored = [name for name, arm in arms.items() if arm["n"]]
     caveats = _caveats(summary)
     if not scored:
@@ -34,8 +43,10 @@ def verdict_of(summary: Json) -> Verdict:
             findings = ["No question was scored in every arm. Each score below stands on its own questions."]
             return Verdict("The arms cannot be compared.", findings, caveats)
         caveats.insert(0, "With one arm there is no paired interval, so these gaps may be chance.")
-        headline = f"{quoted(name)} scored a Brier of {fixed(arm['brier'])} on {counted(arm['n'], 'question')}."
-        return Verdict(headline, [_baselines(name, arm)], caveats, name)
+        headline = (
+            f"{quoted(name)} scored a {SCORE_NAMES[score]} of {fixed(arm['loss'])} on {counted(arm['n'], 'question')}."
+        )
+        return Verdict(headline, [beside(name, arm)], caveats, name)
 
     # Each arm's own mean may rest on other questions, so only the paired differences can rank them.
     paired = [name for name in arms if _gaps(comparisons, name)]
@@ -44,7 +55,7 @@ def verdict_of(summary: Json) -> Verdict:
     headline, findings = _compared(quoted(leader), gaps)
     if len(gaps) > 1:
         caveats.insert(0, "The leader was picked after scoring, and the intervals are not widened for that.")
-    return Verdict(headline, [*findings, _baselines(leader, arms[leader])], caveats, leader, gaps)
+    return Verdict(headline, [*findings, beside(leader, arms[leader])], caveats, leader, gaps)
 
 
 def _gaps(comparisons: list[Json], leader: str) -> list[Json]:
@@ -93,6 +104,10 @@ def _baselines(name: str, arm: Json) -> str:
         sentence += f" On the {counted(market['n'], 'question')} with a price, the market scores "
         sentence += f"{fixed(market['brier'])} against {fixed(market['arm_brier'])}."
     return sentence
+
+
+def _cover(name: str, arm: Json) -> str:
+    return f"The 80% intervals of {quoted(name)} held {percent(arm['numeric']['cover_80'])} of the outcomes."
 
 
 def _caveats(summary: Json) -> list[str]:

@@ -104,7 +104,10 @@ def test_bad_input_is_named_and_overwrites_nothing(run, live, tmp_path, target, 
 
 def summary(briers, *pairs):
     shared = {"n": 9, "failed": 0, "forecasts": 9, "seeds": [{}], "base_rate": {"brier": 0.25}, "market": {"n": 0}}
-    comparisons = [dict(zip(("arm", "against", "difference", "low", "high"), pair, strict=True), n=8) for pair in pairs]
+    comparisons = [
+        dict(zip(("arm", "against", "difference", "low", "high"), pair, strict=True), n=8, score="brier")
+        for pair in pairs
+    ]
     arms = {name: shared | {"brier": brier} for name, brier in briers.items()}
     return {"arms": arms, "comparisons": comparisons, "complete": True, "notes": []}
 

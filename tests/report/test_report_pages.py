@@ -100,9 +100,9 @@ def test_sorting_searching_paging_and_opening(visit, run):
     page.select_option("#arm", "panel")
     page.fill("#search", "match CELTIC")
     page.click("[data-sort=question]")
-    expect(page.locator("#rows a")).to_have_text([question(number)["question"] for number in (12, 2, 22)])
+    expect(page.locator("#rows a")).to_have_text([question(number)["question"] for number in (2, 12, 22)])
     page.locator("#rows a").first.click()
-    expect(page.locator("#forecast h1")).to_have_text(question(12)["question"])
+    expect(page.locator("#forecast h1")).to_have_text(question(2)["question"])
     expect(page.locator(".attempts [aria-current]")).to_contain_text("panel")
     page.go_back()
     expect(page.locator("#count")).to_have_text("1–3 of 3")
@@ -112,7 +112,9 @@ def test_a_forecast_shows_its_answer_and_its_exact_calls(visit, run):
     page, forecast = open_forecast(visit, run, "m22", "learner")
     expect(page.locator(".figure b")).to_have_text(f"{forecast['probabilities']['Yes']:.0%}")
     weights = [f"{one['weight']:.2f}" for one in forecast["blend"]["ingredients"]]
-    expect(page.locator(".blend tbody td:last-child")).to_have_text([*weights, ""])
+    expect(page.locator(".blend tbody td:last-child")).to_have_text(
+        [*weights, *[""] * len(forecast["blend"].get("steps", [])), ""]
+    )
     unfold(page)
     calls = run[0].folder.ledger.calls([receipt["key"] for receipt in forecast["receipts"]])
     in_order = [calls[receipt["key"]] for receipt in forecast["receipts"]]

@@ -24,18 +24,24 @@ function dayRange(specs) {
 }
 
 function chartConfig(spec, colour, beneath) {
-  const datasets = spec.series.map((series) => ({
-    label: series.name,
-    data: series.points,
-    borderColor: colour(`c${series.colour % 10}`),
-    backgroundColor: colour(`c${series.colour % 10}`),
-    pointStyle: MARKS[series.colour % MARKS.length],
-    pointRadius: series.points.map((point) => point.radius ?? (series.points.length > 20 ? 0 : 3)),
-    pointHoverRadius: 8,
-    borderWidth: 2,
-    stepped: spec.stepped,
-    clip: false,
-  }));
+  const datasets = spec.series.map((series) => {
+    // A colour is a position among arms or agents, or the name of one of the page's own.
+    const paint = colour(typeof series.colour === "string" ? series.colour : `c${series.colour % 10}`);
+    return {
+      label: series.name,
+      data: series.points,
+      borderColor: paint,
+      backgroundColor: series.band ? `${paint}30` : paint,
+      fill: series.band === "to" && "-1",
+      pointStyle: MARKS[series.colour % MARKS.length] ?? "circle",
+      pointRadius: series.points.map((point) => point.radius ?? (series.points.length > 20 ? 0 : 3)),
+      pointHoverRadius: series.band ? 0 : 8,
+      borderWidth: series.band ? 0 : 2,
+      borderDash: series.dashed ? [5, 4] : [],
+      stepped: spec.stepped,
+      clip: false,
+    };
+  });
   if (spec.diagonal) {
     const data = [0, 1].map((at) => ({ x: at, y: at }));
     datasets.push({ data, borderColor: colour("muted"), borderDash: [4, 4], borderWidth: 1, pointRadius: 0 });

@@ -29,6 +29,7 @@ function fold(name, summary, contents) {
   return details;
 }
 
+const chartOf = (spec, name) => h("div.chart", h("canvas", { role: "img", "aria-label": name, "data-chart": JSON.stringify(spec) }));
 const link = (url) => (/^https?:\/\//i.test(url) ? h("a", { href: url, target: "_blank", rel: "noreferrer" }, url) : url);
 const bar = (share, colour = 0) => h(`span.bar.c${colour % 10}`, { style: `--share:${share}` });
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
@@ -41,6 +42,7 @@ const FORMATS = {
   percent: (p) => `${Math.round(100 * p)}%`,
   score: (value) => value.toFixed(3),
   whole: (value) => value.toLocaleString("en"),
+  number: (value) => value.toLocaleString("en", { maximumSignificantDigits: 5, notation: Math.abs(value) < 1e6 ? "standard" : "compact" }),
   dollars: (value) => (value == null ? "unknown" : `$${value.toLocaleString("en", { maximumSignificantDigits: 3 })}`),
   day: (time) => new Date(time).toISOString().slice(0, 10),
   round: (number) => `Round ${number}`,

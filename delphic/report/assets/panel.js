@@ -16,14 +16,19 @@ function citation(forecast, id) {
 }
 
 // A rationale, with the ids that it cites as numbers that lead to the documents.
-function rationale({ forecast, text }, lines) {
+function rationale({ forecast, text }, lines, cited = []) {
+  const apart = new Set(cited);
   const known = new Set(forecast.sources.map((source) => source.id));
   const parts = text(lines).split(/(\[[^[\]]+\])/).map((part, position) => {
     const inside = part.slice(1, -1);
     const ids = known.has(inside) ? [inside] : inside.split(/[,;]/).map((id) => id.trim());
-    return position % 2 && ids.every((id) => known.has(id)) ? ids.map((id) => citation(forecast, id)) : part;
+    return position % 2 && ids.every((id) => known.has(id)) ? ids.map((id) => (apart.delete(id), citation(forecast, id))) : part;
   });
-  return text(lines) ? h("p.text", parts) : h("p.hint", "No rationale was recorded.");
+  const others = [...apart].filter((id) => known.has(id)).map((id) => citation(forecast, id));
+  return [
+    text(lines) ? h("p.text", parts) : h("p.hint", "No rationale was recorded."),
+    others.length && h("p.hint", apart.size < cited.length ? "Also cites " : "Cites ", others),
+  ];
 }
 
 function transcript({ text }, { call }) {
@@ -45,8 +50,7 @@ function pathsCard({ forecast, label }) {
   const rounds = Math.max(...forecast.panel.map((turn) => turn.round));
   if (rounds < 2) return null;
   const spec = { x: { format: "round", min: 1, max: rounds }, y: { format: "percent", min: 0, max: 1 }, series };
-  const canvas = h("canvas", { role: "img", "aria-label": "Each agent's path", "data-chart": JSON.stringify(spec) });
-  return card("Each agent's path", `The chance of “${label}”, round by round.`, h("div.chart", canvas));
+  return card("Each agent's path", `The chance of “${label}”, round by round.`, chartOf(spec, "Each agent's path"));
 }
 
 function turnsCard(shown) {
@@ -57,8 +61,8 @@ function turnsCard(shown) {
     const receipt = forecast.receipts.find((one) => one.agent === agent && one.round === round);
     return h(
       "div.turn",
-      h("header", agentName(agent), turn ? h("b", FORMATS.chance(turn.probabilities[label])) : h("span.bad", "no answer")),
-      turn && rationale(shown, turn.rationale),
+      h("header", agentName(agent), turn ? h("b", saying(turn, label)) : h("span.bad", "no answer")),
+      turn && rationale(shown, turn.rationale, turn.cited),
       receipt && fold("details.call", "Prompt and reply", () => transcript(shown, receipt)),
     );
   };
@@ -66,15 +70,15 @@ function turnsCard(shown) {
     h("h3", `Round ${round}`),
     h("div.turns", agents.map((agent) => answer(agent, round))),
   ]);
-  return card("What the agents said", `Each figure is the chance of “${label}”.`, rounds);
+  return card("What the agents said", shown.question.kind ? "Each figure is a median." : `Each figure is the chance of “${label}”.`, rounds);
 }
 
 function handoffsCard({ forecast, label }) {
   if (!forecast.handoffs || !forecast.sources.some((source) => source.agent)) return null;
   const move = (agent, round) => {
-    const [before, after] = [round, round + 1].map((one) => turnOf(forecast, agent, one)?.probabilities[label]);
-    const path = before == null ? "" : `${FORMATS.chance(before)} → `;
-    return h("li", agentName(agent), h("span", `${path}${FORMATS.chance(after)}`));
+    const [before, after] = [round, round + 1].map((one) => turnOf(forecast, agent, one));
+    const path = before == null ? "" : `${saying(before, label)} → `;
+    return h("li", agentName(agent), h("span", `${path}${saying(after, label)}`));
   };
   const passed = forecast.handoffs.map(({ agent, round, documents, to }) =>
     h(
