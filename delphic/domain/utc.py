@@ -13,6 +13,7 @@ from pydantic import BeforeValidator
 from delphic.domain.errors import InputError
 
 BEGINNING = datetime(1900, 1, 1, tzinfo=UTC)
+_MIDNIGHT = re.compile(r"[T ](0?0:00(:00(\.0+)?)?(?![:.\d])|12:00(:00)? ?AM)")
 _ZONE_HOURS = {"UTC": 0, "GMT": 0, "Z": 0, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2}
 
 
@@ -33,7 +34,11 @@ def end_of(value: object) -> datetime:
 def known_from(value: object) -> datetime:
     """When a document or outcome was known. Exports pad a bare day with midnight, in UTC or in their own zone."""
     moment = end_of(value)
-    if moment.time() == time.min or re.search(r"[T ](0?0:00(:00(\.0+)?)?(?![:.\d])|12:00(:00)? ?AM)", str(value)):
+    if isinstance(value, datetime):
+        is_local_midnight = value.time() == time.min
+    else:
+        is_local_midnight = isinstance(value, str) and len(value) > 10 and bool(_MIDNIGHT.search(value))
+    if is_local_midnight or moment.time() == time.min:
         return moment + timedelta(days=1, microseconds=-1)
     return moment
 

@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
+
+from pydantic import ValidationError
 
 from delphic.domain import limits
 from delphic.domain.errors import InputError
@@ -22,6 +25,7 @@ DOCUMENT = Fields(
     },
     dates=["published"],
 )
+_OWN_NAMES = frozenset(Document.model_fields)
 
 
 def read_evidence(cell: Any) -> list[Any]:
@@ -43,7 +47,7 @@ def read_evidence(cell: Any) -> list[Any]:
 
 
 def read_document(given: Mapping[str, Any]) -> Document:
-    document = Document.parse(document_fields(given))
+    document = _as_it_stands(given) or Document.parse(document_fields(given))
     if not (document.text or document.title):
         raise InputError("the document has no 'text'")
     return document
@@ -67,6 +71,14 @@ def document_fields(given: Mapping[str, Any]) -> dict[str, Any]:
             stated += filter(None, [inner.pop("published")])
             fields = {name: inner[name] if value is None else value for name, value in fields.items()}
     return fields | {"published": latest_date(rest, stated) if rest else max(stated, default=None)}
+
+
+def _as_it_stands(given: Mapping[str, Any]) -> Document | None:
+    """Most records need no interpreting, and a large file has hundreds of thousands."""
+    if given.keys() <= _OWN_NAMES and all(value is None or type(value) is str for value in given.values()):
+        with suppress(ValidationError):
+            return Document.model_validate(given)
+    return None
 
 
 def latest_date(record: Mapping[str, Any], stated: list[datetime]) -> datetime | None:

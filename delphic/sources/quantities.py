@@ -1,5 +1,6 @@
 """The fields of a question about a number, a date or a series, as people write them."""
 
+import math
 import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -81,6 +82,8 @@ def _range(reading: Reading, kind: str | None) -> Any:
     ends = {name: value for name, value in {**given, **columns}.items() if not is_blank(value)}
     for name in ends.keys() & {"min", "max", "zero_point", "step"}:
         ends[name] = _value(ends[name], kind if name in ("min", "max") else None, name)
+        if kind != "date" and not (isinstance(ends[name], int | float) and math.isfinite(ends[name])):
+            raise InputError(f"{name}: {str(ends[name])[:60]!r} is not a finite number. Leave it out if there is none.")
     return ends or None
 
 

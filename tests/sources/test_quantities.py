@@ -161,6 +161,7 @@ def test_a_value_is_not_known_before_its_day():
     ("fields", "cause"),
     [
         ({"min": 5, "max": 1}, "must be below max"),
+        ({"max": "inf"}, "max: 'inf' is not a finite number"),
         ({"range": "wide"}, "0..100"),
         ({"kind": "numerc"}, "Did you mean 'numeric'"),
         ({"kind": None, "outcome": "3.2"}, "give it the kind numeric"),
