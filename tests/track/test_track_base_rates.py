@@ -167,3 +167,35 @@ def test_a_shift_is_measured_from_the_offset():
     rows = [Observation({("x", "", ""): 1}, number < 300, logit(0.1)) for number in range(1000)]
     shift = effect(fit(rows, {"x": 3}), {("x", "", ""): 1})
     assert sigmoid(logit(0.1) + shift) == pytest.approx(0.3, abs=0.005)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rally_does_not_pass_for_a_pattern(world, seed):
+    rng = np.random.default_rng(seed)
+    prices = (rng.normal(size=1000) + rng.normal(size=(30, 1000))).cumsum(axis=1)
+    text = "Will the closing share price of {} have risen?"
+    world.ledger.resolve(case for case in rises(prices, text) if case.question.as_of < day(120))
+    question = ladder(text.format("Acme"), 130)
+    assert rate(world.at(130), question, question.outcomes[0]) == pytest.approx(0.5, abs=0.12)
+
+
+def test_the_values_of_earlier_askings_tell_which_way_a_series_is_going(world):
+    text, rng = "Will the monthly index of {} be higher than now?", random.Random(0)
+
+    def asking(number, on, value):
+        return ask(text.format(name(number)), on, series=name(number), current_value=1000 + value)
+
+    cases = []
+    for number in range(120):
+        # Only the last asking follows the trend, so the series' own outcomes tell nothing.
+        step = 1 if number % 2 else -1
+        cases += [
+            settled(asking(number, number + 10 * n, step * n), rng.random() < 0.5, number + 10 * n + 5)
+            for n in range(2)
+        ]
+        cases += [settled(asking(number, number + 10 * n, step * n), step > 0, number + 10 * n + 5) for n in (2, 3)]
+    for number, step in (200, 1), (201, -1):
+        cases += [settled(asking(number, 200 + 10 * n, step * n), n % 2 == 0, 205 + 10 * n) for n in range(4)]
+    world.ledger.resolve(cases)
+    fitted = world.at()
+    assert rate(fitted, asking(201, 240, -4)) < 0.2 < 0.8 < rate(fitted, asking(200, 240, 4))

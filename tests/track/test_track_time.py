@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from delphic.domain.resolution import Case, Resolution, Result
-from delphic.track import TrackRecord, known
+from delphic.ledger import LIVE
+from delphic.track import TrackRecord, classes, known
 from tests.support.track_world import ARM, World, ask, day, forecast, name, settled
 
 TEXT = "Will the weather station at {} record any rain this week?"
@@ -144,9 +145,44 @@ def in_a_new_process(folder, expression, seed=0):
 
 
 def test_the_hash_seed_does_not_matter(world, tmp_path):
+    for seed in 1, 2:
+        filled(World(tmp_path / str(seed)))
     expected = repr(answer(filled(world).at()))
-    assert [in_a_new_process(tmp_path, "made", seed) for seed in (1, 2)] == [expected, expected]
+    assert [in_a_new_process(tmp_path / str(seed), "made", seed) for seed in (1, 2)] == [expected, expected]
 
 
 def test_an_empty_record_needs_no_scientific_library(tmp_path):
     assert in_a_new_process(tmp_path, "{'scipy', 'sklearn'} & sys.modules.keys()") == "set()"
+
+
+def test_a_new_process_uses_the_stored_fit_until_the_record_changes(world, tmp_path):
+    expected, fitted_again = answer(filled(world).at()), "'sklearn' in sys.modules"
+    assert in_a_new_process(tmp_path, f"(made, {fitted_again})") == repr((expected, False))
+    world.ledger.resolve([settled(ask(TEXT.format("Bergen")), True, 5)])
+    assert answer(world.at())["base_rate"] != expected["base_rate"]
+    bergen = ask(TEXT.format("Bergen"))
+    world.store([(bergen, forecast(world.empty, bergen, 0.9))])
+    assert answer(world.at())["blend"]["record_size"] == 61
+
+
+def test_a_stored_fit_is_not_used_for_an_earlier_time(tmp_path):
+    used, fresh = filled(World(tmp_path / "used")), filled(World(tmp_path / "fresh"))
+    answer(used.at())
+    assert answer(used.at(30)) == answer(fresh.at(30))
+
+
+def test_unsorted_dates_are_each_fitted_once(world, monkeypatch):
+    record, fits, fit = TrackRecord(filled(world).ledger, ARM), [], classes.fit
+    monkeypatch.setattr(classes, "fit", lambda *given, **more: fits.append(1) or fit(*given, **more))
+    days = [*range(10, 60, 5)] * 3
+    answers = [answer(record.at(day(on))) for on in days]
+    assert len(fits) == 10
+    assert answers[:10] == answers[20:]
+
+
+def test_a_live_forecast_that_was_really_made_after_the_result_earns_no_weight(world):
+    question = ask(TEXT.format("Bergen"))
+    for arm in ARM, LIVE:
+        world.store([(question, forecast(world.empty, question, 0.99))], arm)
+    world.ledger.resolve([settled(question, True, 5)])
+    assert [answer(world.at(arm=arm))["blend"]["record_size"] for arm in (ARM, LIVE)] == [1, 0]

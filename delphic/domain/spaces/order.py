@@ -24,7 +24,9 @@ _THRESHOLDS = [
     (re.compile(rf"(?<![\d.,]){_NUMBER}[^\d]*?(?:\+|\b(?:or|and) (?:more|above|higher|greater|over|up)\b)"), -1),
     (re.compile(rf"(?<![\d.,]){_NUMBER}[^\d]*?\b(?:or|and) (?:less|fewer|below|lower|under)\b"), 1),
 ]
-_DEADLINE = re.compile(r"(.*\b(by|before)) (?:the )?(?:end of )?([^/]*(?:[a-z]{3}|\d{4})[^/]*?)\??")
+_MONTH_OR_YEAR = r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|20\d\d)"
+# Dates with slashes are left out: which figure is the month is unclear.
+_DEADLINE = re.compile(rf"(.*\b(by|before)) (?:the )?(?:end of )?([^/]*{_MONTH_OR_YEAR}[^/]*?)\??")
 _NEGATION = re.compile(r"\b(?:no|not|never)\b")
 _BLANK = re.compile(
     rf"(\bby|\bbefore|{_ABOVE}|{_BELOW}) ?(?:__|\.\.\.|…|\?|\b(?:which|what|when|each|these|the following)\b)"
@@ -79,9 +81,7 @@ def _rung(text: str) -> tuple[str, bool, float] | None:
             day = parse(found[3], default=default, ignoretz=True)
         except (ValueError, OverflowError):
             return None
-        # A weekday alone is no date.
-        if day.year != default.year or parse(found[3], default=default.replace(month=7), ignoretz=True) == day:
-            return found[1], day.year == default.year, day.toordinal() + day.hour / 24
+        return found[1], day.year == default.year, day.toordinal() + day.hour / 24
     return None
 
 
