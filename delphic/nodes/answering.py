@@ -5,12 +5,13 @@ from typing import Any
 
 from delphic.domain.forecast import Turn
 from delphic.domain.question import Question
+from delphic.domain.series import Series
 from delphic.prompts.answers import answer_reply, read_citations
 from delphic.runtime.step import Step
 
 
 async def answer(question: Question, today: str, seat: Mapping[str, Any], step: Step) -> Turn:
-    """`seat` has the state's `agent`, `round`, `public`, `private`, `shared`, `memory` and `base_rate`."""
+    """`seat` has the state's `agent`, `round`, `public`, `private`, `shared`, `memory`, `base_rate`, `history`."""
     settings, number = step.settings, seat["agent"]
     model = step.agent_models[(number - 1) % len(step.agent_models)]
     public, private, base_rate = seat["public"], seat["private"][number - 1], seat["base_rate"]
@@ -21,6 +22,7 @@ async def answer(question: Question, today: str, seat: Mapping[str, Any], step: 
         "question": question,
         "market": question.market if settings.show_market else None,
         "base_rate": base_rate if settings.base_rate and base_rate and base_rate["sample_size"] else None,
+        "history": _summary(question, seat.get("history")),
         "memory": seat["memory"],
         "public": public,
         "private": private,
@@ -49,3 +51,11 @@ async def answer(question: Question, today: str, seat: Mapping[str, Any], step: 
     )
     turn.update(answered)
     return turn
+
+
+def _summary(question: Question, history: Mapping[str, Any] | None) -> list[str]:
+    if not history:
+        return []
+    from delphic.series.summary import summary
+
+    return summary(question, Series.unpacked(history).known(question.as_of))

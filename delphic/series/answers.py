@@ -53,8 +53,8 @@ def series_answer(question: Question, history: Series, today: datetime) -> Serie
         assert question.due
         scale, day = question.scale, question.due.toordinal()
         forecaster = Forecaster(history, may_be_negative=-float("inf") < scale.ends[0] < 0)
-        values = forecaster.distribution(day)
-        placed = Distribution(values.log_odds, scale.positions(values.values.clip(*scale.limits)))
+        found = forecaster.distribution(day)
+        placed = Distribution(found.log_odds, scale.positions(found.values.clip(*scale.limits)))
         return SeriesAnswer(scale.answer(placed), _strength(forecaster, day))
     events = events_of(question)
     forecaster = Forecaster(history, may_be_negative=min(_ends(events), default=0) < 0)

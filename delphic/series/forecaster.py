@@ -208,7 +208,7 @@ def _independent(errors: Array, weights: Array, origins: Whole, overlap: float) 
     ranks = np.tanh((errors - np.median(errors)) / (np.mean(abs(errors)) + 1e-12))
     unlike = np.mean(np.diff(ranks) ** 2) / (2 * np.var(ranks) + 1e-12)
     least = count * min(float(np.diff(origins).mean()) / max(overlap, 1), 1)
-    return max(least, min(count * unlike / (2 - min(unlike, 1)), count) * 1, 1.0)
+    return float(max(least, min(count * unlike / (2 - min(unlike, 1)), count) * 1, 1.0))
 
 
 def _growth(shares: Array) -> float:

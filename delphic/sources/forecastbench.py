@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from delphic.domain.errors import InputError
-from delphic.domain.question import Question
+from delphic.domain.question import SERIES_NAME, Question
 from delphic.domain.resolution import Case, Resolution, Result
 from delphic.domain.utc import end_of, known_from, start_of
 from delphic.sources.cells import is_blank
@@ -23,6 +23,7 @@ KNOWN_COLUMNS = _OWN_COLUMNS | {
     "freeze_datetime_value_explanation", "combination_of",
 }  # fmt: skip
 RESOLUTION_SUFFIX = "_resolution_set.json"
+_SERIES_SOURCES = {"fred": "fred", "yfinance": "yahoo", "dbnomics": "dbnomics"}
 _Resolved = Mapping[str, list[Mapping[str, Any]]]
 
 
@@ -62,7 +63,7 @@ def read_case(row: Mapping[str, Any], resolved: _Resolved) -> Case | Skipped:
     dates = row.get("resolution_dates")
     is_dataset = isinstance(dates, list) and bool(dates)
     notes = [row.get(name) for name in ("resolution_criteria", "market_info_resolution_criteria", "background")]
-    fields = _dataset_fields(row) if is_dataset else _market_fields(row)
+    fields = _dataset_fields(row) | _series_fields(source, str(row["id"]), due) if is_dataset else _market_fields(row)
     notes.insert(0, fields.pop("description", None))
     question = Question.parse(
         fields
@@ -105,6 +106,17 @@ def _dataset_fields(row: Mapping[str, Any]) -> dict[str, Any]:
         "closes": max(row["resolution_dates"]),
         "current_value": _frozen_number(row),
     }
+
+
+def _series_fields(source: str, name: str, due: str) -> dict[str, Any]:
+    """These sources resolve to Yes if the value on the resolution date is above that on the due date."""
+    if source not in _SERIES_SOURCES:
+        return {}
+    if source == "dbnomics" and (parts := name.split("_")):
+        # The id is the path with underscores for slashes. A dataset's code is the likeliest to have some of its own.
+        name = "/".join([parts[0], "_".join(parts[1:-1]), parts[-1]])
+    history = f"{_SERIES_SOURCES[source]}:{name}"
+    return {"history": history, "above": due} if SERIES_NAME.fullmatch(history) else {}
 
 
 def _frozen_number(row: Mapping[str, Any]) -> float | None:
