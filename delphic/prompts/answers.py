@@ -10,6 +10,7 @@ from pydantic import BaseModel, create_model
 from delphic.domain.question import Question
 from delphic.domain.utc import spell
 from delphic.evidence.routing import best_passages
+from delphic.evidence.tidying import without_markup
 from delphic.models.profiles import Profile
 from delphic.models.replies import choice, several, text
 
@@ -22,7 +23,9 @@ def shown(question: Question, profile: Profile) -> dict[str, Any]:
     """All that a prompt may show of a question. The price is not in it."""
     return question.space.wording | {
         "question": question.question,
-        "description": best_passages(question.question, question.description, profile.rules_chars),
+        "description": best_passages(
+            question.question, without_markup(question.description, keep_links=True), profile.rules_chars
+        ),
         "closes": question.closes and spell(question.closes),
         "target_date": question.target_date and spell(question.target_date),
         "kind": question.kind,
