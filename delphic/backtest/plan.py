@@ -10,6 +10,7 @@ from typing import Any
 
 from delphic.backtest.arms import Arm
 from delphic.backtest.folder import FORMAT
+from delphic.backtest.released import READ_OTHERWISE, has_same_outcomes, is_first_release
 from delphic.backtest.shelf import Shelf
 from delphic.domain import utc
 from delphic.domain.errors import InputError, suggestion
@@ -77,7 +78,11 @@ class Plan:
         earlier = ledger.note("backtest", "plan")
         if earlier is None and (ledger.revision() or ledger.answered()):
             raise InputError(f"{folder} holds a ledger that is not a backtest's. Choose another folder.")
-        if earlier and (changed := _first_difference(earlier["fixed"], fixed, seed_of)):
+        notes, stored = self.notes, earlier and earlier["fixed"]
+        reads_otherwise = stored and "later_fields" not in stored and stored["questions"] != fixed["questions"]
+        if reads_otherwise and has_same_outcomes(ledger, history):
+            notes, stored = [*notes, READ_OTHERWISE], stored | {"questions": fixed["questions"]}
+        if earlier and (changed := _first_difference(stored, fixed, seed_of)):
             raise InputError(f"{folder} holds a run with other {changed}. Choose another folder.")
         plan = {
             "format": FORMAT,
@@ -99,7 +104,8 @@ class Plan:
             "knowledge_cutoff": self.knowledge_cutoff,
             "problems": self.problems,
             "skipped": self.skipped,
-            "notes": self.notes,
+            "notes": notes,
+            "first_release": is_first_release(earlier),
         }
         ledger.save_notes("backtest", {"plan": plan})
 

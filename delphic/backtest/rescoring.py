@@ -10,6 +10,7 @@ from delphic.backtest.arms import Arm, arms_from
 from delphic.backtest.folder import RunFolder
 from delphic.backtest.plan import Plan, Selection, make_plan, split_options
 from delphic.backtest.recorded_files import lacks_questions, plain_turn
+from delphic.backtest.released import as_begun
 from delphic.backtest.replay import Recorded, Recording, recordings_in
 from delphic.backtest.results import Results
 from delphic.backtest.walk import walk
@@ -41,7 +42,12 @@ def rescore(
     selection, shared = split_options(DAILY, options)
     chosen = [arm.built(**shared) for arm in arms_from(arms)]
     dataset = questions_to_join(questions, columns, lead_days)
-    return walk(plan_rescore(Path(panels), dataset, chosen, selection, knowledge_cutoff), Path(out), CONCURRENCY, None)
+    return walk(
+        plan_rescore(Path(panels), Path(out), dataset, chosen, selection, knowledge_cutoff),
+        Path(out),
+        CONCURRENCY,
+        None,
+    )
 
 
 def questions_to_join(data: Data | None, columns: Columns | None, lead_days: int | None) -> Dataset | None:
@@ -55,7 +61,12 @@ def _without_evidence(case: Case) -> Case:
 
 
 def plan_rescore(
-    source: Path, questions: Dataset | None, arms: Sequence[Arm], selection: Selection, knowledge_cutoff: object
+    source: Path,
+    out: Path,
+    questions: Dataset | None,
+    arms: Sequence[Arm],
+    selection: Selection,
+    knowledge_cutoff: object,
 ) -> Plan:
     if RunFolder.is_at(source):
         if questions is not None:
@@ -78,7 +89,7 @@ def plan_rescore(
             replays.append(replay)
     asked = {key for one in recordings for key in one.answers}
     recorded = replace(dataset, cases=[case for case in dataset.cases if case.question.key in asked])
-    plan = make_plan(recorded, replays, selection, None, knowledge_cutoff)
+    plan = make_plan(*as_begun(out, recorded, replays), selection, None, knowledge_cutoff)
     return replace(plan, history=dataset.cases)
 
 

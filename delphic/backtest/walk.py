@@ -9,6 +9,7 @@ from typing import Any
 from delphic.backtest.arms import Arm, arms_from, with_seeds
 from delphic.backtest.folder import RunFolder
 from delphic.backtest.plan import Period, Plan, Selection, make_plan, split_options
+from delphic.backtest.released import as_begun
 from delphic.backtest.replay import as_recorded, recordings_in
 from delphic.backtest.results import Results
 from delphic.backtest.shelf import Shelf
@@ -58,6 +59,7 @@ def run_backtest(
     chosen = [arm.built(**shared, memory=None if exported else memory) for arm in arms_from(arms)]
     plan = plan_backtest(
         data,
+        Path(out),
         with_seeds(chosen, seeds),
         selection,
         memory=exported,
@@ -71,6 +73,7 @@ def run_backtest(
 
 def plan_backtest(
     data: Data,
+    out: Path,
     arms: Sequence[Arm],
     selection: Selection,
     *,
@@ -85,6 +88,7 @@ def plan_backtest(
     for path in recordings:
         found, dataset = recordings_in(Path(path), dataset)
         arms = [*arms, *map(as_recorded, found)]
+    dataset, arms = as_begun(out, dataset, arms)
     plan = make_plan(dataset, arms, selection, read_memory(Path(memory)) if memory else None, knowledge_cutoff)
     return replace(plan, shelf=shelf)
 

@@ -59,6 +59,7 @@ def backtest(
     arms = with_seeds(_arms(presets, model, sets, sweep), seeds)
     plan = plan_backtest(
         data,
+        out,
         arms,
         Selection(since, until, sample, period),
         memory=memory,
@@ -77,7 +78,7 @@ def backtest(
     if bare and any(not arm.replays and arm.settings.agents and arm.settings.search == "none" for arm in plan.arms):
         tell(f"{bare:,} question(s) have no evidence. A backtest searches only if you pass --set search=auto.")
     named = sum(isinstance(case.question.history, str) for case in plan.cases)
-    if named and any(getattr(arm.settings, "fetch_history", False) is None for arm in plan.arms):
+    if named and any(arm.settings.fetch_history is None for arm in plan.arms):
         tell(f"{named:,} question(s) name a series. A backtest fetches it only if you pass --set fetch_history=true.")
     if not dry_run:
         _walk(plan, out, concurrency, budget, as_json)
@@ -115,7 +116,7 @@ def rescore(
 
     arms = _arms(presets, None, sets, sweep)
     dataset = questions_to_join(questions, options.columns(columns), lead_days)
-    plan = plan_rescore(panels, dataset, arms, Selection(since, until, sample, period), knowledge_cutoff)
+    plan = plan_rescore(panels, out, dataset, arms, Selection(since, until, sample, period), knowledge_cutoff)
     terminal.report_unread(plan.problems, plan.skipped)
     _walk(plan, out, concurrency, None, as_json)
     terminal.finish(bad_input=plan.problems)

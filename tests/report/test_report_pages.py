@@ -1,8 +1,6 @@
-"""Reports, opened from disk in real Chromium. Every page must make no request and log nothing."""
+"""Reports, opened from disk in real Chromium."""
 
 import re
-import shutil
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
@@ -10,10 +8,10 @@ import pytest
 from delphic import Settings, Workspace, build_forecast_graph, resolve
 from delphic.memory.foco.entries import Change, Edit, MemoryEntry, Validation, Version
 from delphic.report import write_report
+from tests.support.report_browser import apart, column, unfold
 from tests.support.report_runs import BROKEN, LATE_TEXT, MARKUP, backtest, question, questions, scripted, settings
 
 expect = pytest.importorskip("playwright.sync_api").expect
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
 
 
 @pytest.fixture(scope="module")
@@ -25,53 +23,12 @@ def run(tmp_path_factory):
     return results, write_report(folder / "run", folder / "run.html").path
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from tests.support.report_browser import chromium
-
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def visit(browser):
-    context, troubles = browser.new_context(offline=True), []
-
-    def opened(path, address="", width=1200):
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
-        page.on("console", lambda message: troubles.append(message.text))
-        page.on("pageerror", lambda error: troubles.append(str(error)))
-        page.on("request", lambda request: request.url.startswith(path.as_uri()) or troubles.append(request.url))
-        page.goto(f"{path.as_uri()}#{address}")
-        return page
-
-    yield opened
-    context.close()
-    assert troubles == []
-
-
-def apart(work):
-    """Playwright's own event loop occupies this thread."""
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(work).result()
-
-
 def open_forecast(visit, run, question_id, arm="panel", width=1200):
     results, path = run
     [row] = [row for row in results.rows if (row.question.id, row.arm) == (question_id, arm)]
     page = visit(path, f"forecast/{row.question.key}/{row.key}", width)
     expect(page.locator("#forecast h1")).to_have_text(row.question.question)
     return page, results.folder.ledger.entries_by_key([row.key])[row.key].forecast
-
-
-def unfold(page):
-    page.evaluate("document.querySelectorAll('.view:not([hidden]) details').forEach(one => one.open = true)")
-    page.wait_for_function("() => [...document.querySelectorAll('#forecast details')].every(one => one.children[1])")
-
-
-def column(page, number):
-    return page.locator(f"#rows tr > :nth-child({number})").all_inner_texts()
 
 
 def test_the_overview_gives_the_stored_scores_and_draws_every_chart(visit, run):
