@@ -41,7 +41,10 @@ async function start() {
     scrolled.set(current, scrollY);
     current = view;
     for (const one of views) one.hidden = one !== view;
-    for (const tab of tabs) tab.ariaCurrent = tab.dataset.view === view.id ? "page" : null;
+    for (const tab of tabs) {
+      tab.ariaCurrent = tab.dataset.view === view.id ? "page" : null;
+      if (tab.dataset.view === name) tab.href = address;
+    }
     if (view.contains($("#table"))) showTable(choices);
     // This is markup from our own template, which escaped every value.
     if (view.id === "memory" && contents) view.innerHTML = contents;
