@@ -8,12 +8,13 @@ _FIXED_EVIDENCE = _PUBLISHED | {"search": "none"}
 _ALONE = {"agents": 1, "rounds": 1, "public_ratio": 1.0}
 _SAME_EVIDENCE = _FIXED_EVIDENCE | {"public_ratio": 1.0, "pool": "mean"}
 _BASE = _PUBLISHED | _ALONE | {"style": "factors"}
+_FOCO = _BASE | {"memory": "foco", "learning": "full"}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "infodelphi": _FIXED_EVIDENCE,
-    "foco": _BASE | {"memory": "foco"},
-    "foco-static": _BASE | {"memory": "foco", "revisions": 1},
+    "foco": _FOCO,
+    "foco-static": _FOCO | {"revisions": 1},
     "base": _BASE,
     "cot": _FIXED_EVIDENCE | _ALONE | {"style": "cot"},
     "superforecaster": _FIXED_EVIDENCE | _ALONE | {"style": "superforecaster"},
