@@ -15,6 +15,8 @@ from delphic.track.weights import Weights, total
 _TermsByLabel = Mapping[str, Mapping[str, Term]]
 
 _FAR = 0.1
+# An outcome whose price has this weight is the last to give way when a list is scaled.
+_FIRM = 0.5
 _SUBJECTS = {
     "prior": "the base rate of like questions is",
     "price": "the market's price is",
@@ -33,12 +35,13 @@ class Blended(NamedTuple):
 def blended(opinions: Opinions, weights: Weights, kind: str) -> Blended:
     space = opinions.question.choices
     terms = {label: weights.terms(opinions, label, kind) for label in space.scored}
-    firm = {label: some["price"].weight for label, some in terms.items() if "price" in some}
+    priced = {label: some["price"].weight for label, some in terms.items() if "price" in some}
+    firm = {label: weight for label, weight in priced.items() if weight >= _FIRM}
     summed = {label: clipped(sigmoid(even_odds(space) + total(some))) for label, some in terms.items()}
     whole = space.completed(summed, firm=firm if len(firm) < len(terms) else None)
-    final = space.ordered(whole, firm=firm)
+    final = space.ordered(whole, firm=priced)
 
-    ingredients = [_ingredient(name, opinions, terms, firm or terms) for name in opinions.said]
+    ingredients = [_ingredient(name, opinions, terms, priced or terms) for name in opinions.said]
     blend = Blend(ingredients=ingredients, record_size=sum(weights.sizes.values()))
     stages = {
         "Weighted sum": {label: _plain_sum(opinions, label, some) for label, some in terms.items()},

@@ -11,7 +11,7 @@ from delphic.track.known import Opinions
 from delphic.track.traits import even_odds, form_of
 
 # Recorded panels say Yes too readily and No too timidly, so only their No is taken at face value.
-_YES_WEIGHT = 0.5
+_YES_WEIGHT = 0.6
 _LIST_WEIGHT = 0.8
 # Where agents disagree the doubters are more often right: the pool moves so many standard deviations towards No.
 _LEAN_TO_DOUBTERS = 0.4
@@ -23,7 +23,7 @@ _SERIES_SHARE = 0.7
 # A fresh, tight price counts for so many panels.
 _PRICE_WORTH = 5.5
 # A price gives way to the base rate alone only when it is as weak as this.
-_WORTHLESS = 0.05
+_WORTHLESS = 0.01
 
 CERTAINTY = "panel's certainty"
 
@@ -74,7 +74,7 @@ def cold_terms(opinions: Opinions, label: str, cold_weights: Mapping[str, float]
     if price:
         # What the panel loses to its calibration goes to the price, as far as that is believed.
         spare = unpriced - sum(term.weight for name, term in terms.items() if name != CERTAINTY)
-        terms["price"] = Term("price", price[0], (1 - unpriced) * (1 + spare), price[1])
+        terms["price"] = Term("price", price[0], (1 - unpriced) * (1 + spare), 1 - unpriced)
     return terms
 
 

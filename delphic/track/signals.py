@@ -13,11 +13,12 @@ from delphic.domain.forecast import BaseRate, Turn
 from delphic.domain.question import Document, Question
 from delphic.domain.resolution import Case
 from delphic.domain.series import Series
-from delphic.domain.spaces import Answer, Pair
+from delphic.domain.spaces import Answer, OneOf, Pair
 
 _HALF_STRENGTH_CASES = 3
 _HALF_STRENGTH_AGE = timedelta(days=7)
 _HALF_STRENGTH_SPREAD = 0.06
+_HALF_STRENGTH_EXCESS = 0.25
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,12 +95,14 @@ class Price(Signal):
             return None
         # News matters more when little time is left.
         left = question.due - known.as_of if question.due else _HALF_STRENGTH_AGE
-        freshness = 1 / (1 + age / min(max(left, timedelta(hours=1)), _HALF_STRENGTH_AGE))
+        strength = 1 / (1 + age / min(max(left, timedelta(hours=1)), _HALF_STRENGTH_AGE))
+        if isinstance(question.space, OneOf):  # Prices that add up to far more than 1 are not what anyone believes.
+            strength /= 1 + (max(0, sum(question.market.values()) - 1) / _HALF_STRENGTH_EXCESS) ** 2
         spreads = question.market_spread or {}
         if isinstance(question.space, Pair):  # One book stands behind both outcomes.
             spreads = dict.fromkeys(question.market, min(spreads.values(), default=0))
         tightness = {label: 1 / (1 + (spreads.get(label, 0) / _HALF_STRENGTH_SPREAD) ** 4) for label in question.market}
-        return Prediction(question.market, {label: freshness * one for label, one in tightness.items()})
+        return Prediction(question.market, {label: strength * one for label, one in tightness.items()})
 
 
 class Panel(Signal):

@@ -117,6 +117,14 @@ def test_an_old_or_wide_quote_is_little_price(world, quote, low, high):
     assert low < weight(forecast(world.empty, ask("Rain?", 100, market=0.1, **quote), 0.4), "price") < high
 
 
+def test_the_midpoints_of_empty_books_are_little_price(world):
+    labels = [name(number) for number in range(30)]
+    quoted = {"market": dict.fromkeys(labels[1:], 0.09), "market_spread": dict.fromkeys(labels[1:], 0.18)}
+    made = forecast(world.empty, ask("Which range?", outcomes=labels, **quoted))
+    assert weight(made, "price") < 0.2
+    assert made["probabilities"][labels[0]] == pytest.approx(1 / 30, abs=0.005)
+
+
 def test_a_price_quoted_after_as_of_is_not_used(world):
     assert yes(forecast(world.empty, ask("Rain?", 0, market=0.99, market_at=day(1)))) == 0.5
 
