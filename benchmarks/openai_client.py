@@ -15,8 +15,8 @@ from openai import DefaultAioHttpClient, DefaultAsyncHttpxClient
 from delphic.domain.question import Question
 from delphic.models import PROFILES, ModelSpec
 from delphic.models.openai_chat import ChatCompletions
-from delphic.models.providers import send
 from delphic.models.replies import ReplyFormat
+from delphic.models.wire import Outgoing, send
 from delphic.prompts.answers import answer_reply
 from tests.support.provider import Provider
 
@@ -33,19 +33,25 @@ async def milliseconds(kind: Any, transport: Any, url: str) -> float:
         async def call(times: int) -> None:
             var_child_runnable_config.set({"callbacks": AsyncCallbackManager([])})  # As inside a graph.
             for _ in range(times):
-                await send(spec, chat, "Forecast.", "Some evidence. " * 600, schema, 4096)
+                await send(spec, chat, Outgoing("Forecast.", "Some evidence. " * 600, schema, 4096))
 
         await call(3)
         began = time.thread_time()
         await asyncio.gather(*(call(CALLS_EACH) for _ in range(CONCURRENCY)))
-        return 1000 * (time.thread_time() - began) / (CONCURRENCY * CALLS_EACH)
+        spent = time.thread_time() - began
+        if kind is ChatCompletions:
+            await chat.aclose()
+        return 1000 * spent / (CONCURRENCY * CALLS_EACH)
 
 
 def main() -> None:
     provider = Provider(latency=0.05, keep=False)
-    for kind in ChatCompletions, ChatOpenAI:
-        for name, transport in ("aiohttp", DefaultAioHttpClient), ("httpx2", DefaultAsyncHttpxClient):
-            print(f"{kind.__name__} on {name}: {asyncio.run(milliseconds(kind, transport, provider.url)):.2f} ms")
+    for name, kind, transport in (
+        ("ours", ChatCompletions, DefaultAioHttpClient),
+        ("ChatOpenAI on aiohttp", ChatOpenAI, DefaultAioHttpClient),
+        ("ChatOpenAI on httpx2", ChatOpenAI, DefaultAsyncHttpxClient),
+    ):
+        print(f"{name}: {asyncio.run(milliseconds(kind, transport, provider.url)):.2f} ms")
     provider.close()
 
 

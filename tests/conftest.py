@@ -10,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from delphic.cli.main import main
-from delphic.models import calls
+from delphic.models import calls, config, framing
 from tests.support.provider import Provider
 from tests.support.search_servers import search_environment
 from tests.support.web_server import dead_url, set_environment
@@ -35,7 +35,9 @@ def nowhere():
 def home(tmp_path_factory, monkeypatch, nowhere):
     """Each test has its own data folder, no real key, and no way to reach a real service."""
     for name in list(os.environ):
-        if name.endswith("_API_KEY") or name.startswith(("DELPHIC_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_")):
+        if name.endswith("_API_KEY") or name.startswith(
+            ("DELPHIC_", "OPENAI_", "ANTHROPIC_", "OPENROUTER_", "LANGSMITH_", "LANGCHAIN_")
+        ):
             monkeypatch.delenv(name)
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("DELPHIC_HOME", str(folder))
@@ -43,6 +45,10 @@ def home(tmp_path_factory, monkeypatch, nowhere):
     set_environment(monkeypatch, {f"DELPHIC_{service}_URL": nowhere for service in _SERVICES})
     monkeypatch.delenv("METACULUS_TOKEN", raising=False)
     monkeypatch.setenv("DELPHIC_ASKNEWS_RATE", "1000/1")
+    set_environment(monkeypatch, dict.fromkeys(["OLLAMA_HOST", "ANTHROPIC_BASE_URL", "OPENROUTER_BASE_URL"], nowhere))
+    # A developer's own delphic.toml may be in the working folder.
+    monkeypatch.setattr(config, "FILE", str(folder / "delphic.toml"))
+    framing.habits_of.cache_clear()
     return folder
 
 
@@ -60,6 +66,9 @@ def provider(running_provider, monkeypatch):
     monkeypatch.setenv("OPENAI_BASE_URL", f"{running_provider.url}/v1")
     monkeypatch.setenv("GOOGLE_API_KEY", KEY)
     monkeypatch.setenv("GOOGLE_GEMINI_BASE_URL", running_provider.url)
+    set_environment(monkeypatch, dict.fromkeys(["ANTHROPIC_API_KEY", "OPENROUTER_API_KEY"], KEY))
+    set_environment(monkeypatch, dict.fromkeys(["ANTHROPIC_BASE_URL", "OLLAMA_HOST"], running_provider.url))
+    monkeypatch.setenv("OPENROUTER_BASE_URL", f"{running_provider.url}/v1")
     monkeypatch.setattr(calls, "_FIRST_BACKOFF", 0.01)
     calls._limiter.cache_clear()
     return running_provider

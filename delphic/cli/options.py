@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 Model = Annotated[
     str | None,
     Option(
-        metavar="SPEC", help="openai:NAME, google:NAME or local:REPO_OR_FOLDER. By default it follows your API key."
+        metavar="SPEC",
+        help="PROVIDER:NAME (openai, anthropic, google, openrouter, ollama, local, ...) or a name from delphic.toml. "
+        "By default it follows that file, or your API key.",
     ),
 ]
 Preset = Annotated[str, Option(metavar="NAME", help="A named variant, such as infodelphi, foco or prior.")]

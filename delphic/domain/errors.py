@@ -38,6 +38,10 @@ class AccessError(HaltError):
     """A model cannot be used at all: a refused key, an empty quota or an unknown name."""
 
 
+class NoSuchModelError(AccessError):
+    """A model is retired or misnamed. A panel that has a majority without it goes on."""
+
+
 class BudgetError(HaltError):
     """The next call could pass the budget."""
 

@@ -34,9 +34,17 @@ class Settings(BaseModel):
         "default", description="Gives the value of every setting left out.", json_schema_extra={"enum": list(PRESETS)}
     )
     model: str | None = Field(
-        None, description="openai:NAME, google:NAME or local:REPO_OR_FOLDER. Unset, it follows the API key present."
+        None,
+        description="PROVIDER:NAME or a name from delphic.toml, and then any parameters, as in ollama:qwen3?top_p=0.9. "
+        "Unset, it follows that file or the API key present.",
     )
     agent_models: tuple[str, ...] = Field((), description="Models dealt to the agents in turn, in place of `model`.")
+    research_model: str | None = Field(None, description="Files questions and plans searches, in place of `model`.")
+    learning_model: str | None = Field(None, description="Learns from what resolves, in place of `model`.")
+    temperature: float | None = Field(None, ge=0, le=2, description="For every model. Null leaves each model's own.")
+    reasoning_effort: str | None = Field(
+        None, pattern=r"^[a-z]{1,16}$", description="For every model: such as `none`, `low`, `medium` or `high`."
+    )
 
     agents: int = Field(3, ge=0, le=64, description="Size of the panel. 0 forecasts from the record and price alone.")
     rounds: int = Field(2, ge=1, le=10, description="One independent round, then revisions.")
@@ -100,7 +108,7 @@ class Settings(BaseModel):
     )
 
     max_tokens: int = Field(4096, ge=16, le=200_000, description="Room for a reply, reasoning included.")
-    timeout: float = Field(120, gt=0, description="Seconds allowed for one request to a hosted model.")
+    timeout: float = Field(120, gt=0, description="Seconds for one request. Left at this, your own server gets 900.")
     patience: float = Field(60, ge=0, description="Seconds to keep trying while a provider accepts no request.")
     max_requests: int = Field(256, ge=1, le=1000, description="Requests in flight to one provider. 429s lower it.")
     input_price: float | None = Field(
@@ -131,9 +139,31 @@ class Settings(BaseModel):
     @field_validator("agent_models", mode="before")
     @classmethod
     def _split(cls, given: object) -> object:
-        return [spec.strip() for spec in given.split(",")] if isinstance(given, str) else given
+        if not isinstance(given, str):
+            return given
+        names = (name.strip().strip("\"'") for name in given.strip().removeprefix("[").removesuffix("]").split(","))
+        return [name for name in names if name]
 
-    @field_validator("model", "agreement", "revisions", "fetch_history", "input_price", "output_price", mode="before")
+    @field_validator("reasoning_effort", mode="before")
+    @classmethod
+    def _effort(cls, given: object) -> object:
+        """Here "none" is a value."""
+        if not isinstance(given, str):
+            return given
+        return None if given.casefold() in ("", "null") else given.casefold()
+
+    @field_validator(
+        "model",
+        "research_model",
+        "learning_model",
+        "temperature",
+        "agreement",
+        "revisions",
+        "fetch_history",
+        "input_price",
+        "output_price",
+        mode="before",
+    )
     @classmethod
     def _typed_null(cls, given: object) -> object:
         return None if isinstance(given, str) and given.casefold() in ("", "null", "none") else given
@@ -162,6 +192,11 @@ class Settings(BaseModel):
     def replace(self, **changes: Any) -> "Settings":
         """With these changes. Under another preset, only what the caller chose is kept."""
         return Settings(**(self.given() | changes))
+
+    def tuning(self) -> tuple[tuple[str, Any], ...]:
+        """The parameters that are set for every model."""
+        given = ("temperature", self.temperature), ("reasoning_effort", self.reasoning_effort)
+        return tuple(pair for pair in given if pair[1] is not None)
 
     def identity(self) -> dict[str, Any]:
         """The settings that can change an answer."""

@@ -11,7 +11,7 @@ from uuid import UUID, uuid4
 
 import orjson
 from langchain_core.callbacks import BaseCallbackHandler
-from langchain_core.messages import BaseMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 
@@ -20,6 +20,7 @@ from delphic.domain.settings import Settings
 from delphic.ledger import Call
 from delphic.models.faults import without_keys
 from delphic.models.money import Account, most_input_tokens
+from delphic.models.prices import cost_of
 from delphic.models.specs import ModelSpec, reply_limit
 
 _meter: ContextVar["_Meter | None"] = ContextVar("delphic_meter", default=None)
@@ -40,6 +41,8 @@ async def metered(purpose: str, settings: Settings, account: Account, receipts: 
         receipts.extend(call.receipt for call in calls)
         if calls:
             await asyncio.shield(asyncio.gather(*map(account.ledger.keep_call, calls)))
+    if calls and account.budget:
+        account.budget.check()
 
 
 @contextmanager
@@ -87,7 +90,8 @@ class _Meter(BaseCallbackHandler):
         message = getattr(generation, "message", None)
         usage, price = getattr(message, "usage_metadata", None), sent.model.price(self._settings)
         read, written = (usage["input_tokens"], usage["output_tokens"]) if usage else (0, 0)
-        cost = round(price.of(read, written), 10) if usage and price else None
+        cost = cost_of(message, price) if isinstance(message, AIMessage) else None
+        cost = cost and round(cost, 10)
         served = getattr(message, "response_metadata", {}).get("model_name") or sent.model.name
         reply = generation.text or orjson.dumps(getattr(message, "tool_calls", []), default=str).decode()
         receipt = self._receipt(served, read, written, cost)
@@ -98,7 +102,7 @@ class _Meter(BaseCallbackHandler):
         if sent := self._under_way.pop(run["run_id"], None):
             # Only a request that the provider turned down is surely free.
             refused = isinstance(getattr(error, "status_code", None) or getattr(error, "code", None), int)
-            self._fail(sent, without_keys(f"{type(error).__name__}: {error}"[:500]), refused=refused)
+            self._fail(sent, without_keys(f"{type(error).__name__}: {error}"), refused=refused)
 
     def close(self) -> list[Call]:
         self._closed = True

@@ -1,8 +1,8 @@
-"""Prices, and a budget that concurrent calls cannot pass."""
+"""A budget that concurrent calls cannot pass."""
 
 import asyncio
+from collections import defaultdict
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import orjson
@@ -12,39 +12,12 @@ from delphic.domain.errors import BudgetError, InputError
 if TYPE_CHECKING:
     from delphic.ledger import Ledger
 
-# Below every provider's long-context tier, and large enough to read a rate without rounding.
-_SAMPLE_TOKENS = 100_000
 _FRAMING_TOKENS = 200
-
-
-@dataclass(frozen=True)
-class Price:
-    """USD a million tokens. Cached input is counted at the full rate, so a cost errs high."""
-
-    input: float
-    output: float
-
-    def of(self, input_tokens: float, output_tokens: float) -> float:
-        return (input_tokens * self.input + output_tokens * self.output) / 1e6
 
 
 def most_input_tokens(*sent: object) -> int:
     """No tokeniser makes more than a token of a byte."""
     return len(orjson.dumps(sent, default=str)) + _FRAMING_TOKENS
-
-
-@lru_cache(maxsize=256)
-def listed_price(model_name: str) -> Price | None:
-    """The first look-up reads the price table, and blocks."""
-    from genai_prices import Usage, calc_price
-
-    name = model_name.rpartition("/")[2]
-    try:
-        read = calc_price(Usage(input_tokens=_SAMPLE_TOKENS), name).total_price
-        written = calc_price(Usage(output_tokens=_SAMPLE_TOKENS), name).total_price
-    except LookupError:
-        return None
-    return Price(float(read * 10**6 / _SAMPLE_TOKENS), float(written * 10**6 / _SAMPLE_TOKENS))
 
 
 class Budget:
@@ -57,6 +30,9 @@ class Budget:
         self.spent = 0.0
         self._reserved: list[float] = []
         self._settled = asyncio.Event()
+        self.surcharges: dict[str, float] = {}
+        """For each model that has answered, the dearest call that cost more than was foreseen, or 0."""
+        self.first_calls: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def reserve(self, most: float) -> None:
         """Waits for calls under way, which may leave enough."""
@@ -66,12 +42,21 @@ class Budget:
         self.reserve_now(most)
 
     def reserve_now(self, most: float) -> None:
+        self.check()
         if not self._covers(most):
             raise BudgetError(
                 f"The budget of ${self.usd:g} has run out: ${self.spent:.4f} is spent, and the next call could "
                 f"cost ${most:.4f}. Finished work is kept; run the same command again to go on."
             )
         self._reserved.append(most)
+
+    def check(self) -> None:
+        if self.spent > self.usd + 1e-9:
+            raise BudgetError(
+                f"The budget of ${self.usd:g} has been passed: ${self.spent:.4f} is spent, because a server charged "
+                "more than its tokens could cost, as for web searches. Finished work is kept; run the same command "
+                "again to go on."
+            )
 
     def settle(self, reserved: float, cost: float) -> None:
         self._reserved.remove(reserved)

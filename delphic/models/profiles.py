@@ -39,7 +39,7 @@ SMALL = Profile(
     cold_weight=0.03,
     trusted=False,
     note="This forecast comes from a small embedded model with no measured forecasting skill. For a stronger one, set "
-    "OPENAI_API_KEY or GOOGLE_API_KEY, or point OPENAI_BASE_URL at your own server and pass --model openai:NAME.",
+    "OPENAI_API_KEY or GOOGLE_API_KEY, or pass --model anthropic:NAME, openrouter:NAME or ollama:NAME.",
 )
 SCRIPTED = Profile("scripted", trusted=False, note="This forecast comes from a scripted model, and means nothing.")
 PROFILES = {profile.name: profile for profile in (STANDARD, SMALL, SCRIPTED)}

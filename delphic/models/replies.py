@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache, reduce
+from operator import or_
 from typing import Annotated, Any, Literal, NotRequired
 
 import orjson
@@ -12,13 +13,12 @@ from pydantic import BaseModel, BeforeValidator, Field, TypeAdapter, ValidationE
 from typing_extensions import TypedDict
 
 from delphic.domain.errors import InputError
+from delphic.models.drafts import InvalidReplyError, ShapelessReplyError, final_answer
+from delphic.models.schemas import Schema, portable
 
-Schema = dict[str, Any]
+__all__ = ["GENERAL", "InvalidReplyError", "ReplyFormat", "Schema", "choice", "general", "several", "text", "whole"]
+
 GENERAL = "In general words, with no names or dates."
-
-
-class InvalidReplyError(ValueError):
-    """The message is shown to the model when it is asked again."""
 
 
 def text(longest: int | None, description: str | None = None) -> Any:
@@ -63,22 +63,28 @@ class ReplyFormat:
             raise InputError("A request's schema is a pydantic model, or the JSON schema of an object.")
         return _of_schema(orjson.dumps(wanted))
 
-    def read(self, reply: str) -> Any:
-        # Models without a JSON mode wrap the object in prose or a code fence, or think aloud first.
-        answer = reply.rpartition("</think>")[2] if reply.lstrip().startswith("<think>") else reply
+    @cached_property
+    def portable(self) -> Schema:
+        return portable(self.schema)
+
+    @cached_property
+    def spelled(self) -> str:
+        return orjson.dumps(self.portable).decode()
+
+    def read(self, reply: str, *, cut_off: bool = False) -> Any:
+        value = final_answer(reply, cut_off=cut_off)
         try:
-            value, _ = json.JSONDecoder(strict=False).raw_decode(answer, max(answer.find("{"), 0))
             # JSON can spell half a surrogate pair, which no store accepts.
             clean = json.dumps(value, ensure_ascii=False, allow_nan=False).encode(errors="replace")
         except (ValueError, RecursionError):
-            problem = "the reply was not complete JSON" if reply.strip() else "the reply was empty"
-            raise InvalidReplyError(problem) from None
+            raise InvalidReplyError("the reply was not complete JSON") from None
         try:
             return self.validate(clean, strict=True, extra="ignore")
         except ValidationError as error:
             first = error.errors(include_url=False)[0]
             place = ".".join(map(str, first["loc"])) or "the reply"
-            raise InvalidReplyError(f"{place} did not fit the schema ({first['msg'][:300]})") from None
+            kind = ShapelessReplyError if first["type"] == "missing" else InvalidReplyError
+            raise kind(f"{place} did not fit the schema ({first['msg'][:300]})") from None
 
 
 @lru_cache(maxsize=1024)
@@ -121,6 +127,8 @@ def _type_of(schema: Schema) -> Any:
     kind = schema.get("type")
     if "enum" in schema:
         return choice(schema["enum"])
+    if "anyOf" in schema or isinstance(kind, list):
+        return reduce(or_, map(_type_of, schema.get("anyOf") or [schema | {"type": one} for one in kind or ()]))
     if kind == "object" and "properties" in schema:
         required = set(schema.get("required", schema["properties"]) or ())
         types = {name: _type_of(part) for name, part in schema["properties"].items()}
@@ -129,9 +137,9 @@ def _type_of(schema: Schema) -> Any:
     if kind == "array":
         return several(_type_of(schema.get("items", {})), schema.get("maxItems"), schema.get("minItems", 0))
     if kind == "string":
-        return text(schema.get("maxLength"))
-    if kind == "integer":
-        return whole(schema.get("minimum"), schema.get("maximum"))
-    if kind == "number":
-        return Annotated[float, Field(ge=schema.get("minimum"), le=schema.get("maximum"))]
-    return bool if kind == "boolean" else Any
+        return Annotated[text(schema.get("maxLength")), Field(min_length=schema.get("minLength"))]
+    if kind in ("integer", "number"):
+        ends = schema.get("minimum"), schema.get("maximum")
+        number = whole(*ends) if kind == "integer" else Annotated[float, Field(ge=ends[0], le=ends[1])]
+        return Annotated[number, Field(gt=schema.get("exclusiveMinimum"), lt=schema.get("exclusiveMaximum"))]
+    return {"boolean": bool, "null": type(None)}.get(str(kind), Any)

@@ -1,27 +1,31 @@
 """Which model answers, and all about it that can change an answer. Nothing here loads a model."""
 
-import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 from uuid import uuid4
+
+from pydantic import SecretStr
 
 from delphic.domain.errors import InputError
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.settings import Settings
 from delphic.models.descriptions import describe
-from delphic.models.money import Price, listed_price
+from delphic.models.prices import FREE, Price, is_own_server, listed_price
 from delphic.models.profiles import Profile, profile_of
+from delphic.models.services import OTHER, SERVICES, first_set
 
 if TYPE_CHECKING:
     from langchain_core.runnables import Runnable
 
 EMBEDDED = "local:HuggingFaceTB/SmolLM2-360M-Instruct"
-KEY_VARIABLES = {"openai": ("OPENAI_API_KEY",), "google": ("GOOGLE_API_KEY", "GEMINI_API_KEY")}
-_ADDRESS_VARIABLES = {"openai": "OPENAI_BASE_URL", "google": "GOOGLE_GEMINI_BASE_URL"}
+HOW_TO_NAME = (
+    "Write openai:NAME, anthropic:NAME, google:NAME, openrouter:NAME, ollama:NAME, local:REPO_OR_FOLDER, "
+    "another LangChain provider's prefix, or a name from delphic.toml."
+)
 _HOSTED_DEFAULTS = {"openai": "openai:gpt-5.4-mini", "google": "google:gemini-3.5-flash-lite"}
 _OPENAI_ADDRESS = "https://api.openai.com/v1"
 
@@ -47,7 +51,7 @@ _PRIVATE = re.compile(r"^_|header|query|proxy|url|base$|endpoint|key|token$|cred
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """Made by `named`, from a setting, or by `of`, from a LangChain chat model."""
+    """Made by `roles.named_model`, from a setting, or by `of`, from a LangChain chat model."""
 
     provider: str
     name: str
@@ -57,13 +61,13 @@ class ModelSpec:
     extra_body: Mapping[str, Any] = field(default_factory=dict, compare=False, repr=False)
     unique: str | None = None
     """Set where the parameters cannot tell the whole story, so that no other model is taken for this one."""
-
-    @staticmethod
-    def named(given: str | None) -> "ModelSpec":
-        """From `provider:NAME`. None follows the API key present."""
-        given = given or default_spec()
-        variable = _ADDRESS_VARIABLES.get(given.partition(":")[0])
-        return _named(given, (variable and os.environ.get(variable)) or None)
+    key_variables: tuple[str, ...] | None = None
+    """Where its key is, if not in the provider's usual variables."""
+    own_price: Price | None = None
+    context: int | None = None
+    """In tokens, for the prompt and the reply together."""
+    max_requests: int | None = None
+    _bound: dict[object, "ModelSpec"] = field(default_factory=dict, compare=False, repr=False, init=False)
 
     @classmethod
     def of(cls, chat: Any) -> "ModelSpec":
@@ -87,6 +91,30 @@ class ModelSpec:
         extra_body = bound.get("extra_body") or getattr(core, "extra_body", None) or {}
         return cls(provider, name, address, parameters, chat, extra_body, None if complete else uuid4().hex)
 
+    def bound(self, tuning: tuple[tuple[str, Any], ...]) -> "ModelSpec":
+        """A user's chat model under the settings' temperature and effort."""
+        if not tuning or self.chat is None:
+            return self
+        if tuning not in self._bound:
+            self._bound[tuning] = ModelSpec.of(self.chat.bind(**dict(tuning)))
+        return self._bound[tuning]
+
+    @property
+    def key(self) -> str | None:
+        return first_set(self._key_variables)
+
+    @property
+    def secrets(self) -> list[str]:
+        """All that must be kept out of a message about this model."""
+        held = vars(_unwrapped(self.chat)[0]).values() if self.chat else ()
+        found = [self.key, urlsplit(self.address or "").password]
+        found += [one.get_secret_value() for one in held if isinstance(one, SecretStr)]
+        return [one for one in found if one and len(one) > 3]
+
+    @cached_property
+    def is_self_hosted(self) -> bool:
+        return is_own_server(self._seller, self.name, self.address)
+
     @property
     def label(self) -> str:
         """For people to read."""
@@ -99,7 +127,8 @@ class ModelSpec:
     @cached_property
     def fingerprint(self) -> str:
         """Models share calls only where this is the same. It holds no key."""
-        return self._key(self.address, self.parameters, self.unique)
+        parameters = {**self.parameters, "context": self.context} if self.context else self.parameters
+        return self._key(self.address, parameters, self.unique)
 
     @cached_property
     def lasting_key(self) -> str:
@@ -127,33 +156,51 @@ class ModelSpec:
             "profile": self.profile.name,
         }
 
-    def price(self, settings: Settings) -> Price | None:
-        """The first look-up blocks."""
-        if self.provider == "local":
-            return Price(0, 0)
+    def price(self, settings: Settings, served: str | None = None) -> Price | None:
+        """`served` is the model that a server says it used in place of this one. The first look-up blocks."""
+        if self.own_price or self.provider == "local":
+            return self.own_price or FREE
         if settings.input_price is not None and settings.output_price is not None:
             return Price(settings.input_price, settings.output_price)
-        return Price(0, 0) if self.provider == "scripted" else listed_price(self.name)
+        if self.provider == "scripted":
+            return FREE
+        actual = listed_price(self._seller, served, self.address) if served else None
+        return actual if actual and not actual.is_free else listed_price(self._seller, self.name, self.address)
 
     def required_price(self, settings: Settings) -> Price:
         if price := self.price(settings):
             return price
         raise InputError(
             f"A budget needs a price, and that of {self.label} is unknown. "
-            "Give it in USD a million tokens: --set input_price=0.25 --set output_price=2"
+            "Give it in USD a million tokens, in delphic.toml or as --set input_price=0.25 --set output_price=2"
         )
 
     def check(self) -> None:
-        """Refuse a named model that could not be called."""
-        if self.chat is None and (self.provider not in (*KEY_VARIABLES, "local") or not self.name):
-            raise InputError(f"{self.label!r} is not a model. Write openai:NAME, google:NAME or local:REPO_OR_FOLDER.")
-        if self.chat is not None or self.provider == "local":
+        """Refuse a named model that could not be called. For a provider that we do not know, it blocks."""
+        if self.chat is not None:
             return
-        key, variable = api_key(self.provider), KEY_VARIABLES[self.provider][0]
-        if not key and not (self.provider == "openai" and self.address):
-            raise InputError(f"{self.label} needs a key. Set {variable}.")
+        if not self.name or not self.provider.isidentifier() or "://" in self.label:
+            raise InputError(f"{self.label.partition('//')[0][:80]!r} is not a model. {HOW_TO_NAME}")
+        key, variables = self.key, self._key_variables
+        is_optional = self.provider == "ollama" or (self.provider == "openai" and self.address)
+        if variables and not key and (self.key_variables or not is_optional):
+            raise InputError(f"{self.label} needs a key. Set {variables[0]}.")
         if not re.fullmatch(r"[!-~]*", key or ""):
-            raise InputError(f"{variable} holds a space or a character outside ASCII. Copy it again.")
+            raise InputError(f"{variables[0]} holds a space or a character outside ASCII. Copy it again.")
+        if self.address and self.provider != "ollama" and not self.address.startswith(("http://", "https://")):
+            raise InputError(f"The address of {self.label} must start with http:// or https://.")
+        if self.provider not in SERVICES:
+            from delphic.models.providers import open_client
+
+            open_client(self)
+
+    @property
+    def _key_variables(self) -> tuple[str, ...]:
+        return SERVICES.get(self.provider, OTHER).key_variables if self.key_variables is None else self.key_variables
+
+    @property
+    def _seller(self) -> str:
+        return "ollama" if str(self.parameters.get("class")).endswith(".ChatOllama") else self.provider
 
     def _key(self, address: str | None, parameters: Mapping[str, Any], unique: str | None = None) -> str:
         if not (address or parameters or unique):
@@ -165,18 +212,9 @@ def reply_limit(parameters: Mapping[str, Any]) -> int | None:
     return next(filter(None, map(parameters.get, ("max_completion_tokens", "max_tokens", "max_output_tokens"))), None)
 
 
-def api_key(provider: str) -> str | None:
-    return next(filter(None, (os.environ.get(name, "").strip() for name in KEY_VARIABLES.get(provider, ()))), None)
-
-
 def default_spec() -> str:
-    return next((spec for provider, spec in _HOSTED_DEFAULTS.items() if api_key(provider)), EMBEDDED)
-
-
-@lru_cache(maxsize=256)
-def _named(given: str, address: str | None) -> ModelSpec:
-    provider, _, name = given.partition(":")
-    return ModelSpec(provider, name, address)
+    ready = (spec for provider, spec in _HOSTED_DEFAULTS.items() if first_set(SERVICES[provider].key_variables))
+    return next(ready, EMBEDDED)
 
 
 def _unwrapped(chat: Any) -> tuple[Any, dict[str, Any], bool]:
@@ -199,6 +237,6 @@ def _address(chat: Any, provider: str) -> tuple[str | None, bool]:
         address = str(getattr(chat.root_async_client, "base_url", "")).rstrip("/")
         return None if address in ("", _OPENAI_ADDRESS) else address, bool(address)
     if provider == "google":
-        given = chat.base_url or os.environ.get(_ADDRESS_VARIABLES[provider])
+        given = chat.base_url or first_set(SERVICES[provider].address_variables)
         return str(given) if given else None, True
     return None, True

@@ -1,16 +1,18 @@
 """What a node has at hand beside the state."""
 
+import logging
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel
 
+from delphic.domain.errors import ModelError, NoSuchModelError
 from delphic.domain.forecast import Receipt
 from delphic.domain.question import Question
 from delphic.domain.settings import Settings
@@ -18,10 +20,13 @@ from delphic.evidence.routing import EvidenceLimit
 from delphic.models import ModelSpec
 from delphic.models.calls import Request, ask
 from delphic.models.descriptions import describe
+from delphic.models.framing import habits_of
 from delphic.models.metering import metered
 from delphic.models.money import Account
+from delphic.models.roles import Cast, Role, cast_of, named_model
 from delphic.prompts import Prompts
 from delphic.prompts.answers import shown
+from delphic.runtime.fitting import fit
 from delphic.runtime.workspace import Workspace
 from delphic.track import Signal, checked_signals
 
@@ -93,14 +98,32 @@ class Parts:
         }
         return {name: part for name, part in parts.items() if part}
 
+    def cast(self, settings: Settings) -> Cast:
+        return cast_of(settings, self.model)
+
     def model_for(self, settings: Settings) -> ModelSpec:
-        return self.model or ModelSpec.named(settings.model)
+        return self.cast(settings).default
 
     def agent_models_for(self, settings: Settings) -> tuple[ModelSpec, ...]:
-        """In `agent_models`, the builder's own model goes by its label."""
-        own = {self.model.label: self.model} if self.model else {}
-        named = tuple(own.get(name) or ModelSpec.named(name) for name in settings.agent_models)
-        return named or (self.model_for(settings),)
+        return self.cast(settings).agents
+
+    def models_identity(self, settings: Settings) -> dict[str, Any]:
+        """What the settings that name models stand for today, since `delphic.toml` may change under them."""
+        cast = self.cast(settings)
+
+        def key(model: ModelSpec) -> str:
+            return model.label if model.chat else model.lasting_key
+
+        def unless_default(model: ModelSpec) -> str | None:
+            return None if model is cast.default else key(model)
+
+        has_panel = bool(settings.agent_models) or cast.agents != (cast.default,)
+        return {
+            "model": key(cast.default) if settings.agents else None,
+            "agent_models": list(map(key, cast.agents)) if has_panel else [],
+            "research_model": unless_default(cast.research),
+            "learning_model": unless_default(cast.learning),
+        }
 
 
 def evidence_limit(settings: Settings, parts: Parts) -> EvidenceLimit:
@@ -119,16 +142,26 @@ class Step:
     workspace: Workspace
     parts: Parts = field(default_factory=Parts)
     receipts: list[Receipt] = field(default_factory=list)
+    role: Role = "default"
+    notes: list[str] = field(default_factory=list)
+    unread: frozenset[str] = frozenset()
+    """The documents that the last prompt had no room for."""
     _place: object = None
     _sent: Counter[tuple[str, str]] = field(default_factory=Counter, repr=False)
 
     @cached_property
-    def model(self) -> ModelSpec:
-        return self.parts.model_for(self.settings)
+    def cast(self) -> Cast:
+        return self.parts.cast(self.settings)
 
-    @cached_property
+    @property
+    def model(self) -> ModelSpec:
+        """The one that plays this node's role."""
+        model: ModelSpec = getattr(self.cast, self.role)
+        return model
+
+    @property
     def agent_models(self) -> tuple[ModelSpec, ...]:
-        return self.parts.agent_models_for(self.settings)
+        return self.cast.agents
 
     @property
     def evidence_limit(self) -> EvidenceLimit:
@@ -153,14 +186,15 @@ class Step:
         safe = {
             name: shown(one, model.profile) if isinstance(one, Question) else one for name, one in variables.items()
         }
-        system, prompt = self.parts.prompts.render(template, model.profile, safe)
-        request = Request(system, prompt, reply, self._place if sample is None else sample, read, label)
+        render = partial(self.parts.prompts.render, template, model.profile)
+        shorten = partial(self._shorten, render, safe, model)
+        request = Request(*render(safe), reply, self._place if sample is None else sample, read, label, shorten)
         return await self._send(request, model)
 
     async def send(self, request: Request, model: ModelSpec | str | None = None) -> Any:
         """Send a prompt through the call layer. Its cost is added to the run's, and each send is a fresh sample."""
         if isinstance(model, str):
-            model = self.model if model == self.model.label else ModelSpec.named(model)
+            model = self.model if model == self.model.label else named_model(model, self.settings)
         return await self._send(replace(request, sample=(request.sample, self._place)), model or self.model)
 
     @asynccontextmanager
@@ -188,4 +222,26 @@ class Step:
             self._sent[sent] += 1
             if self._sent[sent] > 1:
                 request = replace(request, sample=(request.sample, self._sent[sent]))
-        return await ask(request, model, self.settings, self._account, self.receipts)
+        try:
+            return await ask(request, model, self.settings, self._account, self.receipts)
+        except NoSuchModelError as error:
+            panel = self.agent_models
+            absent = sum(habits_of(panel[seat % len(panel)]).is_gone for seat in range(self.settings.agents))
+            if 2 * absent >= self.settings.agents or (self.role == "learning" and model is self.model):
+                raise
+            raise ModelError(str(error)) from None
+
+    def _shorten(
+        self, render: Any, variables: Mapping[str, Any], model: ModelSpec, tokens: int
+    ) -> tuple[str, str] | None:
+        if (fitted := fit(render, variables, tokens)) is None:
+            return None
+        note = f"Evidence was shortened to fit the context of {model.label} ({habits_of(model).context} tokens)."
+        _warn_once(note)
+        self.notes[:], self.unread = dict.fromkeys([*self.notes, note]), fitted.unread
+        return fitted.system, fitted.prompt
+
+
+@lru_cache(maxsize=64)
+def _warn_once(note: str) -> None:
+    logging.getLogger("delphic").warning(note)

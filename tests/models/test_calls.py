@@ -11,7 +11,9 @@ from tests.conftest import KEY
 from tests.support.provider import Raw
 from tests.support.questions import ferry, write_lines
 
-MODELS = pytest.mark.parametrize("model", ["openai:gpt-5.4-mini", "google:gemini-3.5-flash-lite"])
+MODELS = pytest.mark.parametrize(
+    "model", ["openai:gpt-5.4-mini", "google:gemini-3.5-flash-lite", "anthropic:claude-sonnet-4-5"]
+)
 GOOD = {"rationale": "", "cited": [], "probability": 0.7}
 
 
@@ -139,7 +141,7 @@ def test_a_budget_holds_under_concurrency_and_a_rerun_resumes(provider, cli, tmp
 
 
 def test_a_budget_needs_a_price(provider, cli):
-    command = "forecast", "Rain?", "--preset", "cot", "--model", "openai:my-own", "--json"
+    command = "forecast", "Rain?", "--preset", "cot", "--model", "openrouter:my-own", "--json"
     assert "input_price" in cli(*command, "--budget", 1, status=2).err
     assert not provider.seen
     assert cli(*command).lines[0]["usage"]["cost_usd"] is None

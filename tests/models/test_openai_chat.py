@@ -5,7 +5,9 @@ from langchain_openai import ChatOpenAI
 
 from delphic.models import ModelSpec
 from delphic.models.faults import interpret
-from delphic.models.providers import client_of, send
+from delphic.models.providers import client_of
+from delphic.models.roles import named_model
+from delphic.models.wire import Outgoing, send
 from delphic.system import eventloop
 from tests.support.provider import Raw
 
@@ -14,7 +16,7 @@ SCHEMA = {"title": "guess", "type": "object", "properties": {"p": {"type": "numb
 
 async def outcome(spec):
     try:
-        reply = await send(spec, await client_of(spec), "Guess.", "Will the café open?", SCHEMA, 99)
+        reply = await send(spec, await client_of(spec), Outgoing("Guess.", "Will the café open?", SCHEMA, 99))
     except Exception as error:
         return interpret(error).kind, interpret(error).wait
     # Of the rest, the stock client spells what the server left out as None.
@@ -36,6 +38,6 @@ async def outcome(spec):
 def test_it_matches_the_stock_model(provider, name, reply):
     provider.script = lambda seen: reply
     stock = ModelSpec.of(ChatOpenAI(model=name, max_retries=0, use_responses_api=False))
-    assert eventloop.run(outcome(ModelSpec.named(f"openai:{name}"))) == eventloop.run(outcome(stock))
+    assert eventloop.run(outcome(named_model(f"openai:{name}"))) == eventloop.run(outcome(stock))
     ours, theirs = provider.seen
     assert ours.body == theirs.body

@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from delphic import Arm, Settings, Workspace, build_forecast_graph, run_backtest
 from delphic.models import ModelSpec
 from delphic.models.calls import Request
+from delphic.models.roles import named_model
 from delphic.testing import ScriptedModel
 from tests.conftest import KEY
 from tests.support.provider import Provider
@@ -76,15 +77,15 @@ def test_arms_share_calls_exactly_when_they_agree(servers, changed, arm, one_way
 
 
 def test_a_named_model_is_another_at_another_address_and_keeps_its_record(servers, monkeypatch):
-    graph, here = build_forecast_graph(), ModelSpec.named("openai:m")
+    graph, here = build_forecast_graph(), named_model("openai:m")
     first = calls_of(graph, "run", model="openai:m")
     monkeypatch.setenv("OPENAI_BASE_URL", f"{servers[1].url}/v1")
     assert calls_of(graph, "run", model="openai:m") != first
-    assert ModelSpec.named("openai:m").lasting_key == here.lasting_key == "openai:m"
+    assert named_model("openai:m").lasting_key == here.lasting_key == "openai:m"
 
 
 def test_a_plain_model_has_the_key_of_its_name():
-    assert ModelSpec.named("openai:m").fingerprint == "openai:m"
+    assert named_model("openai:m").fingerprint == "openai:m"
     assert ModelSpec.of(ChatOpenAI(model="m", api_key=KEY).with_retry()).fingerprint == "openai:m"
 
 
