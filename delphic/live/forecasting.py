@@ -36,7 +36,7 @@ def forecast_all(
     workspace = Workspace.current()
     ledger, live = workspace.ledger, any(question.as_of is None for question in questions)
     contents = sorted(fingerprint(question.model_dump_json()) for question in questions)
-    models = graph.parts.model_for(settings), *graph.parts.agent_models_for(settings)
+    models = graph.parts.cast(settings).all
     name = fingerprint(contents, settings.identity(), graph.parts.identity(), [one.fingerprint for one in models])
     knowledge = [utc.now().date().isoformat() if live else None, ledger.revision(), workspace.memory.stamp()]
     knowledge += ledger.notes("lesson stamp", workspace.arm).values()

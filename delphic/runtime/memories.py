@@ -23,12 +23,12 @@ def embedder_of(step: Step) -> Embedder:
 
 def teaches_privately(step: Step) -> bool:
     """Whether what the model writes must be kept from other models."""
-    return not step.model.profile.trusted
+    return not step.cast.learning.profile.trusted
 
 
 def reads_privately(step: Step) -> bool:
     """Whether every model that sees what is recalled may read private lessons."""
-    return not any(model.profile.trusted for model in (step.model, *step.agent_models))
+    return not any(model.profile.trusted for model in step.cast.all)
 
 
 def open_memory(step: Step, *, private: bool) -> OpenMemory | None:
