@@ -1,4 +1,4 @@
-"""A scripted model on loopback, in the formats of OpenAI, Gemini, Anthropic and Ollama. It shows behaviour, never skill."""
+"""A scripted model on loopback, as OpenAI, Gemini, Anthropic or Ollama. It shows behaviour, never skill."""
 
 import asyncio
 import json
