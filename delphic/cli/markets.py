@@ -32,7 +32,7 @@ def markets(
     """List a venue's open questions. Piped, or with --json, they are a file for `forecast`."""
     import sys
 
-    from delphic.cli import terminal, views
+    from delphic.cli import terminal
     from delphic.domain.utc import start_of
     from delphic.sources.markets import list_open
 
@@ -47,7 +47,7 @@ def markets(
         if as_json or not sys.stdout.isatty():
             terminal.emit(question.model_dump(mode="json", exclude_defaults=True))
         else:
-            price = views.headline(question.market) if question.market else "no price"
+            price = question.space.headline(question.market) if question.market else question.kind or "no price"
             terminal.say(f"{question.question}\n    {price}  {question.url}")
     terminal.finish(failed=dataset.problems)
 
@@ -69,7 +69,7 @@ def export(
     import json
 
     from delphic.cli import terminal
-    from delphic.live.submitting import latest_probabilities
+    from delphic.live.submitting import latest_answers
     from delphic.sources import submissions
     from delphic.sources.files import read_questions
     from delphic.system.files import save_text
@@ -77,7 +77,7 @@ def export(
     if benchmark is Benchmark.forecastbench and not organization:
         raise InputError("A ForecastBench submission names your team. Give --organization.")
     dataset = read_questions(questions)
-    forecasts = latest_probabilities(options.workspace_from(run, arm), [case.question for case in dataset.cases])
+    forecasts = latest_answers(options.workspace_from(run, arm), [case.question for case in dataset.cases])
     if organization and benchmark is Benchmark.forecastbench:
         submission = submissions.forecastbench_submission(
             questions,
@@ -98,15 +98,19 @@ def export(
 @app.command()
 def submit(
     ids: Annotated[list[str], Argument(metavar="ID...", help="Metaculus questions that you have forecast.")],
+    model: Annotated[
+        str | None, Option(metavar="SPEC", help="Name the embedded model, to post a forecast that it made.")
+    ] = None,
 ) -> None:
-    """Post the latest forecasts to Metaculus, each at most once."""
+    """Post the newest live forecasts to Metaculus, each once and with a private comment."""
     from delphic.cli import terminal
     from delphic.live import submitting
 
     statuses = []
     for question_id in ids:
         try:
-            terminal.say(f"{question_id}: {'submitted' if submitting.submit(question_id) else 'already submitted'}")
+            is_new = submitting.submit(question_id, model)
+            terminal.say(f"{question_id}: {'submitted' if is_new else 'already submitted'}")
         except HaltError:
             raise
         except DelphicError as error:

@@ -38,10 +38,13 @@ def read_target(
     if is_file(target):
         from delphic.sources.files import read_questions
         from delphic.sources.questions import lost_date_error
+        from delphic.sources.rounds import live_if_due
 
         dataset = read_questions(Path(target), columns=columns, lead_days=lead_days, as_of=given.pop("as_of", None))
         for column in dataset.possible_as_of:
             raise lost_date_error(column, " Or date every row with --as-of or --lead-days.")
+        if fields.get("as_of") is None and lead_days is None:
+            dataset = live_if_due(dataset)
     elif (columns or lead_days is not None) and not _FILE_NAME.fullmatch(target):
         raise InputError("--column and --lead-days are for a file of questions.")
     elif _URL.fullmatch(target.strip()):

@@ -1,48 +1,177 @@
-"""Handing forecasts in: to Metaculus, never twice, or to a benchmark."""
+"""Handing forecasts in: to Metaculus with a comment, neither ever twice, or to a benchmark.
 
-from collections.abc import Sequence
-from datetime import datetime
+A request that writes is noted in the ledger before it is sent. If its reply is lost, Metaculus is asked what landed.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from delphic.domain import utc
-from delphic.domain.errors import InputError
-from delphic.domain.question import Probabilities, Question
+from delphic.domain.errors import InputError, ServiceError
+from delphic.domain.forecast import answer_of
+from delphic.domain.question import Question
+from delphic.domain.spaces import Answer
 from delphic.ledger import Entry, Ledger
+from delphic.live.comments import comment_on, opening
+from delphic.models.specs import EMBEDDED
 from delphic.runtime.workspace import Workspace
-from delphic.sources.markets import metaculus, venue_of
+from delphic.sources.markets import venue_of
+from delphic.sources.markets.metaculus_account import Page, Rejected, post_comment, post_forecast
+from delphic.system import pacing
+from delphic.system.http import StatusError
+
+# A request whose reply was lost may still be at work on the server for this long.
+SETTLING = timedelta(seconds=30)
+_COMMENT_IS_OWED_FOR = timedelta(days=14)
 
 
-def submit(question_id: str) -> bool:
-    """Post the question's latest forecast. False if it had been posted before."""
+class TooLateError(ServiceError):
+    """The question closed before its forecast was posted."""
+
+
+def submit(question_id: str, model: str | None = None) -> bool:
+    """Post the question's newest live forecast and its comment. False if both had been posted before."""
     workspace = Workspace.current()
-    ledger = workspace.ledger
-    entry = _latest(ledger, workspace.arm, question_id)
-    assert entry.forecast is not None
-    with ledger.lock("submit"):
-        earlier = ledger.note("submission", entry.key)
-        # An intent with no result is a post that was interrupted, and may have landed.
-        if earlier and (
-            earlier["posted"] or metaculus.has_forecast_since(entry.question, datetime.fromisoformat(earlier["at"]))
-        ):
-            ledger.save_notes("submission", {entry.key: earlier | {"posted": True}})
-            return False
-        intent = {"at": utc.now(), "posted": False}
-        ledger.save_notes("submission", {entry.key: intent})
-        metaculus.submit(entry.question, entry.forecast["probabilities"])
-        ledger.save_notes("submission", {entry.key: intent | {"posted": True}})
-    return True
-
-
-def _latest(ledger: Ledger, arm: str, question_id: str) -> Entry:
-    entries = [entry for entry in ledger.entries(arm=arm, question_id=question_id) if entry.forecast]
-    if not entries:
-        raise InputError(f"No forecast has the id {question_id!r}. `delphic history` lists them.")
-    if venue_of(entries[-1].question) != "metaculus":
+    entries = workspace.ledger.entries(arm=workspace.arm, question_id=question_id)
+    live = [entry for entry in entries if entry.forecast and entry.question.as_of is None]
+    entry = max(live, key=lambda entry: entry.as_of, default=None)
+    if entry is None or entry.forecast is None:
+        raise InputError(f"No live forecast has the id {question_id!r}. `delphic history` lists them.")
+    if venue_of(entry.question) != "metaculus":
         raise InputError(f"{question_id} is not a Metaculus question, and only those can be submitted.")
-    return entries[-1]
+    if model != EMBEDDED and any(f"{one['provider']}:{one['name']}" == EMBEDDED for one in entry.forecast["models"]):
+        raise InputError(
+            f"Its forecast is the embedded model's, which has no measured skill. To post it, pass --model {EMBEDDED}"
+        )
+    submission = Submission(workspace.ledger, entry)
+    submission.complete()
+    return submission.sent_anything
 
 
-def latest_probabilities(workspace: Workspace, questions: Sequence[Question]) -> dict[str, Probabilities]:
+def owed_comments(ledger: Ledger) -> list[Entry]:
+    """The forecasts that are, or may be, on Metaculus without their comment."""
+    return list(ledger.entries_by_key(ledger.note("submissions", "unfinished") or []).values())
+
+
+def is_posted(ledger: Ledger, entry: Entry) -> bool:
+    return bool((ledger.note("submission", entry.key) or {}).get("posted"))
+
+
+@dataclass
+class Submission:
+    """One forecast on its way to Metaculus.
+
+    Its note has `at`, the time of the last request; `after`, the start of the account's forecast before this one;
+    `in_doubt`, whether that request may have landed; and `posted` and `commented`.
+    """
+
+    ledger: Ledger
+    entry: Entry
+    sent_anything: bool = False
+    _note: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def posted(self) -> bool:
+        return bool(self._note.get("posted"))
+
+    @property
+    def commented(self) -> bool:
+        return bool(self._note.get("commented"))
+
+    def complete(self, *, may_forecast: bool = True, unless_forecast_after: datetime | None = None) -> None:
+        """Send whichever of the forecast and the comment has not landed.
+
+        The forecast is held back without `may_forecast`, or if the account has a later one than the given time.
+        """
+        with self.ledger.lock("submit"):
+            self._note = self.ledger.note("submission", self.entry.key) or {}
+            try:
+                if not self.commented:
+                    self._send(may_forecast, unless_forecast_after)
+            finally:
+                self._list_as_unfinished(self._is_unfinished())
+
+    def _send(self, may_forecast: bool, unless_forecast_after: datetime | None) -> None:
+        self._let_settle()
+        page = Page.of(self.entry.question)
+        if self._note and not self.posted:
+            self._save(posted=self._has_landed(page), in_doubt=False)
+        if self.posted and self._has_comment(page):
+            self._save(commented=True, in_doubt=False)
+            return
+        if not self.posted:
+            limit = unless_forecast_after
+            is_overtaken = limit and page.forecast_at and datetime.fromtimestamp(page.forecast_at, UTC) > limit
+            if is_overtaken or not may_forecast:
+                return
+            self._post_forecast(page)
+        assert self.entry.forecast is not None
+        text = comment_on(self.entry.question, self.entry.forecast)
+        self._request("commented", lambda: post_comment(page, text))
+
+    def _post_forecast(self, page: Page) -> None:
+        if not page.is_open:
+            raise TooLateError("It closed before its forecast could be posted.")
+        assert self.entry.forecast is not None
+        fields = page.forecast_fields(self.entry.question, answer_of(self.entry.forecast))
+        self._note |= {"posted": False, "after": page.forecast_at or 0}
+        self._request("posted", lambda: post_forecast(fields))
+
+    def _request(self, done: str, send: Callable[[], None]) -> None:
+        self._list_as_unfinished(True)
+        self._save(at=utc.now().isoformat(), in_doubt=True)
+        try:
+            send()
+        except Rejected:
+            self._save(in_doubt=False)
+            raise
+        except ServiceError:
+            self._save(at=utc.now().isoformat())
+            raise
+        self.sent_anything = True
+        self._save(**{done: True}, in_doubt=False)
+
+    def _let_settle(self) -> None:
+        if self._note.get("in_doubt"):
+            pacing.clock.sleep(max(min(SETTLING - self._age(), SETTLING).total_seconds(), 0))
+
+    def _has_landed(self, page: Page) -> bool:
+        """A note from before there were comments has only the time, by our own clock."""
+        after: float = self._note.get("after", (datetime.fromisoformat(self._note["at"]) - SETTLING).timestamp())
+        return bool(self._note.get("in_doubt", True)) and (page.forecast_at or 0) > after
+
+    def _has_comment(self, page: Page) -> bool:
+        """Asked even when the note is sure, because a data folder may come back from an older copy."""
+        assert self.entry.forecast is not None
+        try:
+            return page.has_comment(opening(self.entry.forecast))
+        except StatusError as error:
+            if self._note.get("in_doubt") or error.status not in (403, 404):
+                raise
+            return False
+
+    def _is_unfinished(self) -> bool:
+        may_be_posted = self.posted or self._note.get("in_doubt", False)
+        return may_be_posted and not self.commented and utc.now() - self.entry.as_of < _COMMENT_IS_OWED_FOR
+
+    def _age(self) -> timedelta:
+        return utc.now() - datetime.fromisoformat(self._note["at"])
+
+    def _save(self, **changes: object) -> None:
+        self._note |= changes
+        self.ledger.save_notes("submission", {self.entry.key: self._note})
+
+    def _list_as_unfinished(self, unfinished: bool) -> None:
+        """A short list of their own, so that a tick need not read the note of every forecast."""
+        listed = set(self.ledger.note("submissions", "unfinished") or [])
+        if unfinished != (self.entry.key in listed):
+            self.ledger.save_notes("submissions", {"unfinished": sorted(listed ^ {self.entry.key})})
+
+
+def latest_answers(workspace: Workspace, questions: Sequence[Question]) -> dict[str, Answer]:
     """By question id, for those that have a forecast."""
     latest = {one.question_key: one.key for one in workspace.ledger.answered(arm=workspace.arm)}
     entries = workspace.ledger.entries_by_key([latest[one.key] for one in questions if one.key in latest]).values()
-    return {entry.question.id: entry.forecast["probabilities"] for entry in entries if entry.forecast}
+    return {entry.question.id: answer_of(entry.forecast) for entry in entries if entry.forecast}

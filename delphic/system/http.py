@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cache
@@ -16,6 +16,8 @@ import orjson
 
 from delphic.domain.errors import DelphicError, InputError, ServiceError
 from delphic.domain.utc import now, start_of
+from delphic.system import pacing
+from delphic.system.pacing import Pacer, Rate
 
 if TYPE_CHECKING:
     import ssl
@@ -63,6 +65,10 @@ class Deadline:
             raise self._passed()
         return seconds
 
+    def sit_out(self, seconds: float) -> None:
+        """Time spent waiting for a turn does not count."""
+        self._end += seconds
+
     def run(self, work: Callable[[], Value]) -> Value:
         """Stop waiting on time, even for a name lookup. The thread is a daemon, so it cannot hold up the exit."""
         seconds = self.left()
@@ -84,13 +90,24 @@ class Deadline:
 
 
 class Service:
-    """A JSON API, opened for one job: all requests through one instance share its `seconds`."""
+    """A JSON API, opened for one job: all requests through one instance share its `seconds`.
 
-    def __init__(self, name: str, url: str, headers: Mapping[str, str] | None = None, seconds: float = 30) -> None:
+    `rates` are its limits by method, which all instances keep together.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        url: str,
+        headers: Mapping[str, str] | None = None,
+        seconds: float = 30,
+        rates: Mapping[str, Rate] | None = None,
+    ) -> None:
         self.name = name
         self.url = address_of(name, url)
         self.headers = dict(headers or {})
         self.deadline = Deadline(name, seconds)
+        self._pacers = {method: pacing.pacer(name, self.url, rate, method) for method, rate in (rates or {}).items()}
 
     def get(self, path: str, params: Mapping[str, Any] | None = None) -> Any:
         return orjson.loads(self.send("GET", path, params=_given(params or {})).body)
@@ -102,10 +119,12 @@ class Service:
     def send(self, method: str, path: str, *, repeatable: bool = True, **options: Any) -> Reply:
         headers = {"Accept": "application/json", **self.headers}
         return self.persist(
-            lambda: download(method, self.url + path, self.deadline, headers=headers, **options), repeatable
+            lambda: download(method, self.url + path, self.deadline, headers=headers, **options),
+            repeatable,
+            self._pacers.get(method),
         )
 
-    def persist(self, attempt: Callable[[], Reply], repeatable: bool = True) -> Reply:
+    def persist(self, attempt: Callable[[], Reply], repeatable: bool = True, pacer: Pacer | None = None) -> Reply:
         """A 429 means that nothing was done, so it is always tried again. A 5xx is only if repeating is harmless."""
         import tenacity
 
@@ -114,15 +133,28 @@ class Service:
             return b"QUOTA_LIMITED" not in reply.body if reply.status == 429 else repeatable and reply.status >= 500
 
         def pause(state: Any) -> float:
-            asked = retry_after(state.outcome.result().headers)
-            return tenacity.wait_exponential_jitter(0.5, jitter=0.25)(state) if asked is None else asked
+            refusal = state.outcome.result()
+            if (asked := retry_after(refusal.headers)) is not None:
+                return asked
+            if pacer and refusal.status == 429:
+                # Another process has filled the window, so it is waited out like a turn.
+                self.deadline.sit_out(pacer.rate.seconds)
+                return pacer.rate.seconds
+            return tenacity.wait_exponential_jitter(0.5, jitter=0.25)(state)
+
+        def in_turn() -> Reply:
+            queued = time.monotonic()
+            with pacer.turn() if pacer else nullcontext():
+                self.deadline.sit_out(time.monotonic() - queued)
+                return self.deadline.run(attempt)
 
         reply: Reply = tenacity.Retrying(
             retry=tenacity.retry_if_result(is_passing),
             wait=pause,
-            stop=tenacity.stop_after_attempt(MAX_ATTEMPTS) | tenacity.stop_before_delay(self.deadline.left()),
+            sleep=pacing.clock.sleep,
+            stop=lambda state: state.attempt_number >= MAX_ATTEMPTS or state.upcoming_sleep >= self.deadline.left(),
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-        )(self.deadline.run, attempt)
+        )(in_turn)
         if reply.status >= 300:
             raise self._refusal(reply, retry_after(reply.headers))
         return reply

@@ -9,9 +9,7 @@ from langchain_core.runnables import RunnableLambda
 
 from delphic import build_forecast_graph, forecast_graph, run_backtest
 from delphic.backtest.arms import arms_of
-from delphic.domain.errors import ServiceError
 from delphic.evidence import pages
-from delphic.sources.markets import metaculus
 from tests.support.market_servers import MarketServer
 from tests.support.provider import LESSON
 from tests.support.questions import ferry, match, read_lines, write_lines
@@ -156,19 +154,3 @@ def test_listed_markets_can_be_forecast_and_a_past_date_drops_the_price(markets,
     assert line["probabilities"]["Yes"] == pytest.approx(0.8, abs=0.02)
     [line] = cli("forecast", market.url, "--preset", "prior", "--as-of", "2026-01-01", "--json").lines
     assert line["probabilities"]["Yes"] == 0.5
-
-
-def test_a_forecast_is_submitted_once_even_if_the_reply_is_lost(markets, cli, monkeypatch):
-    [line] = cli("forecast", markets.add("metaculus").url, "--preset", "prior", "--json").lines
-    assert not markets.forecasts
-    post = metaculus.submit
-
-    def post_and_lose_the_reply(*arguments):
-        post(*arguments)
-        raise ServiceError("no reply")
-
-    with monkeypatch.context() as patch:
-        patch.setattr(metaculus, "submit", post_and_lose_the_reply)
-        cli("submit", line["id"], status=1)
-    assert "already submitted" in cli("submit", line["id"]).out
-    assert len(markets.forecasts) == 1

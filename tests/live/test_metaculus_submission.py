@@ -1,119 +1,155 @@
-from datetime import timedelta
+"""`delphic submit`: a forecast and its comment each land once, whatever happens to the requests."""
+
+import shutil
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from delphic.domain.errors import InputError, ServiceError
-from delphic.domain.question import Question
-from delphic.domain.utc import now
+from delphic import Workspace, forecast_graph
+from delphic.live.comments import comment_on
+from delphic.models.specs import EMBEDDED
 from delphic.sources.markets import read_market
-from delphic.sources.markets.metaculus import Rejected, has_forecast_since, submit, within_bounds
-from tests.support.market_servers import MarketServer
-from tests.support.web_server import HANG_UP, Answer, dead_url, set_environment, too_many
+from tests.support.metaculus_server import LOSE_THE_REPLY
+from tests.support.web_server import HANG_UP, Answer, too_many
 
-LIKELY = {"Yes": 0.7, "No": 0.3}
-
-
-@pytest.fixture
-def server(monkeypatch):
-    with MarketServer() as server:
-        set_environment(monkeypatch, server.environment())
-        yield server
+FORECAST, COMMENT = "/questions/forecast/", "/comments/create/"
+URL = "https://www.metaculus.com/questions/1/"
 
 
 @pytest.fixture
-def question(server):
-    return read_market(server.add("metaculus").url).cases[0].question
+def asked(site, cli):
+    asked = site.add()
+    cli("forecast", URL, "--preset", "prior")
+    return asked
 
 
-def posts(server):
-    return sum(request.method == "POST" for request in server.requests)
+def once(site, path, answer):
+    waiting = [answer]
+    site.meddle = lambda request: waiting.pop() if waiting and request.path == path else None
 
 
-@pytest.mark.parametrize(("yes", "sent"), [(0.7, 0.7), (1, 0.999), (0, 0.001)])
-def test_a_forecast_is_posted_under_the_questions_id(server, question, yes, sent):
-    assert not has_forecast_since(question, now())
-    started = now()
-    submit(question, {"No": 1 - yes, "Yes": yes})
-    assert [(one["question"], one["probability_yes"]) for one in server.forecasts] == [(1000, sent)]
-    assert has_forecast_since(question, started)
-    assert not has_forecast_since(question, started + timedelta(hours=1))
+def landed(site, asked):
+    return len(asked.forecasts), len(site.comments)
 
 
-def test_options_are_sent_as_metaculus_spells_them(server):
-    market = server.add("metaculus", options={"0": 0.5, "1 ": 0.3, "2": 0.2})
-    question = read_market(market.url).cases[0].question
-    submit(question, {"0": 1, "1": 0, "2": 0})
-    assert server.forecasts[0]["probability_yes_per_category"] == {"0": 0.998, "1 ": 0.001, "2": 0.001}
-    market.options["3"] = 0.1
-    with pytest.raises(Rejected, match="options have changed"):
-        submit(question, {"0": 1, "1": 0, "2": 0})
+def test_the_newest_live_forecast_is_posted_once_with_a_private_comment(site, cli, asked):
+    [newest] = cli("forecast", URL, "--preset", "prior", "--market", 0.9, "--json").lines
+    cli("forecast", URL, "--preset", "prior", "--market", 0.1, "--as-of", "2098-01-01")
+    assert cli("submit", asked.name).out == f"{asked.name}: submitted\n"
+    assert "already submitted" in cli("submit", asked.name).out
+    assert [one["probability_yes"] for one in asked.forecasts] == [pytest.approx(newest["probabilities"]["Yes"])]
+    assert [(one["on_post"], one["is_private"], one["included_forecast"]) for one in site.comments] == [(1, True, True)]
 
 
-@settings(derandomize=True, deadline=None)
-@given(st.lists(st.floats(0, 1), min_size=2, max_size=200).filter(any))
-def test_bounds_hold_and_order_is_kept(values):
-    bounded = list(within_bounds(dict(enumerate(values))).values())
-    assert all(0.001 <= value <= 0.999 for value in bounded)
-    assert sum(bounded) == pytest.approx(1, abs=1e-6)
-    assert [after for _, after in sorted(zip(values, bounded, strict=True))] == sorted(bounded)
-
-
-def test_a_429_did_not_land_and_is_tried_again(server, question):
-    server.script += [None, too_many()]
-    submit(question, LIKELY)
-    assert (posts(server), len(server.forecasts)) == (2, 1)
-
-
-@pytest.mark.parametrize("answer", [HANG_UP, Answer(status=502, headers={"Retry-After": 0}), "landed"])
-def test_an_unknown_fate_is_not_retried_and_can_be_settled(server, question, answer):
-    started = now()
-    server.lose_next_receipt = landed = answer == "landed"
-    server.script += [None, None if landed else answer]
-    with pytest.raises(ServiceError) as raised:
-        submit(question, LIKELY)
-    assert not isinstance(raised.value, Rejected)
-    assert posts(server) == 1
-    assert has_forecast_since(question, started) == landed
-
-
+@pytest.mark.parametrize("path", [FORECAST, COMMENT])
 @pytest.mark.parametrize(
-    "script",
-    [[HANG_UP], [Answer({})], [None, too_many(600)], [None, Answer({"code": "api_forecasting_not_enabled"}, 403)]],
+    "fault",
+    [HANG_UP, LOSE_THE_REPLY, Answer(status=502), Answer(status=500), too_many(600), Answer({"code": "no"}, 403)],
+    ids=["hung up", "lost", "502", "500", "429", "403"],
 )
-def test_what_certainly_did_not_land_is_rejected(server, question, script):
-    server.script += script
-    with pytest.raises(Rejected):
-        submit(question, LIKELY)
-    assert server.forecasts == []
+def test_a_failed_request_is_made_good_and_never_doubled(site, cli, asked, path, fault):
+    once(site, path, fault)
+    cli("submit", asked.name, status=1)
+    assert [request.path for request in site.requests].count(path) == 1
+    cli("submit", asked.name)
+    assert landed(site, asked) == (1, 1)
 
 
-def test_a_closed_question_a_wrong_token_and_a_dead_network_are_rejected(server, question, monkeypatch):
-    server.markets[0].resolve("Yes")
-    with pytest.raises(Rejected, match="already closed"):
-        submit(question, LIKELY)
+def test_a_429_did_not_land_and_is_tried_again(site, cli, asked):
+    once(site, FORECAST, too_many())
+    cli("submit", asked.name)
+    assert landed(site, asked) == (1, 1)
+
+
+def test_a_comment_that_has_since_been_made_public_is_found(site, cli, asked):
+    once(site, COMMENT, LOSE_THE_REPLY)
+    cli("submit", asked.name, status=1)
+    site.comments[0]["is_private"] = False
+    cli("submit", asked.name)
+    assert landed(site, asked) == (1, 1)
+
+
+@pytest.mark.parametrize(("fault", "status"), [(LOSE_THE_REPLY, 1), (Answer(status=503), 0)])
+def test_if_comments_cannot_be_listed_only_a_sure_failure_is_repeated(site, cli, asked, fault, status):
+    once(site, COMMENT, fault)
+    cli("submit", asked.name, status=1)
+    site.meddle = lambda request: Answer(status=403) if request.path == "/comments/" else None
+    cli("submit", asked.name, status=status)
+    assert landed(site, asked) == (1, 1)
+
+
+def test_an_earlier_forecast_is_not_taken_for_a_lost_one(site, cli, asked):
+    cli("submit", asked.name)
+    cli("forecast", URL, "--preset", "prior", "--market", 0.9)
+    once(site, FORECAST, HANG_UP)
+    cli("submit", asked.name, status=1)
+    cli("submit", asked.name)
+    assert landed(site, asked) == (2, 2)
+
+
+def test_a_data_folder_from_an_older_copy_doubles_no_comment(site, cli, asked, home, tmp_path, monkeypatch):
+    once(site, COMMENT, Answer(status=503))
+    cli("submit", asked.name, status=1)
+    shutil.copytree(home, tmp_path / "copy")
+    cli("submit", asked.name)
+    monkeypatch.setenv("DELPHIC_HOME", str(tmp_path / "copy"))
+    cli("submit", asked.name)
+    assert landed(site, asked) == (1, 1)
+
+
+@pytest.mark.parametrize(("posted", "is_there"), [(True, True), (False, True), (False, False)])
+def test_a_note_from_before_comments_still_counts(site, cli, asked, clock, posted, is_there):
+    ledger = Workspace.current().ledger
+    ledger.save_notes("submission", {next(ledger.entries()).key: {"at": clock.now(), "posted": posted}})
+    asked.forecasts += [{"start_time": clock.now().timestamp()}] * is_there
+    cli("submit", asked.name)
+    assert landed(site, asked) == (1, 1)
+
+
+def test_what_cannot_be_posted_says_why(site, cli, asked, monkeypatch, nowhere):
+    assert "No live forecast" in cli("submit", "metaculus:9/9", status=2).err
+    cli("forecast", "Rain?", "--id", "rain", "--preset", "prior")
+    assert "not a Metaculus question" in cli("submit", "rain", status=2).err
+    once(site, "/posts/1/", {"id": 1, "question": asked.record() | {"status": "open"}})
+    assert "my_forecasts" in cli("submit", asked.name, status=1).err
+    site.clock.skip(days=6)
+    assert "closed before" in cli("submit", asked.name, status=1).err
     monkeypatch.setenv("METACULUS_TOKEN", "wrong-token")
-    with pytest.raises(Rejected, match=r"Invalid Token \*\*\*"):
-        submit(question, LIKELY)
-    with dead_url() as url, pytest.raises(Rejected, match="could not be reached"):
-        monkeypatch.setenv("DELPHIC_METACULUS_URL", url)
-        submit(question, LIKELY)
-
-
-def test_bad_input_posts_nothing(server, question, monkeypatch):
-    for probabilities in {"Yes": 0.7}, {"Yes": 65.5, "No": 34.5}, {"Yes": float("nan"), "No": 1}, {"Yes": 0, "No": 0}:
-        with pytest.raises(InputError):
-            submit(question, probabilities)
-    with pytest.raises(InputError, match="not read from Metaculus"):
-        submit(Question(question="Rain?"), LIKELY)
+    assert "Invalid Token ***" in cli("submit", asked.name, status=1).err
+    monkeypatch.setenv("DELPHIC_METACULUS_URL", nowhere)
+    assert "could not be reached" in cli("submit", asked.name, status=1).err
     monkeypatch.delenv("METACULUS_TOKEN")
-    with pytest.raises(InputError, match="METACULUS_TOKEN"):
-        submit(question, LIKELY)
-    assert posts(server) == 0
+    assert "METACULUS_TOKEN" in cli("submit", asked.name, status=2).err
+    assert not any(request.method == "POST" for request in site.requests)
 
 
-def test_a_reply_without_our_forecasts_settles_nothing(server, question):
-    server.edit = lambda record: {name: value for name, value in record.items() if name != "my_forecasts"}
-    with pytest.raises(ServiceError, match="my_forecasts"):
-        has_forecast_since(question, now())
+def test_the_embedded_models_forecast_is_posted_only_if_it_is_named(site, cli, asked, monkeypatch):
+    entry = next(Workspace.current().ledger.entries())
+    entry.forecast["models"] = [dict(zip(("provider", "name"), EMBEDDED.split(":"), strict=True))]
+    monkeypatch.setattr(Workspace.current().ledger, "entries", lambda **equal: [entry])
+    assert "no measured skill" in cli("submit", asked.name, status=2).err
+    assert landed(site, asked) == (0, 0)
+    cli("submit", asked.name, "--model", EMBEDDED)
+    assert landed(site, asked) == (1, 1)
+
+
+def test_a_comment_has_reasoning_sources_and_blend_as_plain_text(site, provider):
+    site.add()
+    question = read_market(URL).cases[0].question
+    evidence = [
+        {
+            "id": "a",
+            "title": "A [report]",
+            "text": "First.",
+            "url": "https://news.test/a_(b)",
+            "published": "2026-01-02",
+        },
+        {"id": "b", "title": "Notes", "text": "Second.", "url": "file:///home/me/notes.md"},
+        {"id": "c", "title": "Feed", "text": "Third.", "url": "https://me:password@news.test/"},
+    ]
+    said = {"rationale": "Ask @admins <img src=x> ![a](b)", "cited": ["a"], "probability": 0.3}
+    provider.script = lambda seen: said if seen.purpose == "forecast" else None
+    forecast = forecast_graph.invoke(dict(question) | {"evidence": evidence}, context={"public_ratio": 1})["forecast"]
+    text = comment_on(question, forecast)
+    assert "Ask @\u200badmins \\<img src=x\\> !\\[a\\](b)" in text
+    assert r"- [\[a\] A \[report\]](https://news.test/a_%28b%29), 2026-01-02, cited" in text
+    assert "- panel, with weight" in text and "/home/me" not in text and "password" not in text

@@ -4,7 +4,7 @@ import pytest
 
 from delphic.domain.errors import InputError, ServiceError
 from delphic.sources.markets import list_open, manifold, read_market
-from tests.sources.test_markets import SETTLED, ask, every_venue, server, titles, without
+from tests.sources.test_markets import SETTLED, ask, every_venue, server, titles, untimed, without
 from tests.support.market_servers import CLOSES
 from tests.support.web_server import Answer, too_many
 
@@ -19,7 +19,7 @@ def test_listing_pages_up_to_the_limit(server, venue, monkeypatch):
     added = [server.add(venue, f"Q{number}") for number in range(5)]
     listed = list_open(venue, limit=9)
     assert (titles(listed), listed.problems) == ([market.title for market in added], [])
-    assert listed.cases[0].question == ask(added[0])
+    assert untimed(listed.cases[0].question) == untimed(ask(added[0]))
     server.requests.clear()
     assert titles(list_open(venue, limit=2)) == ["Q0", "Q1"]
     assert len(server.requests) == (3 if venue == "manifold" else 1)

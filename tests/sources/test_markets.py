@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -35,6 +35,10 @@ def ask(market):
     return case.question
 
 
+def untimed(question):
+    return question.model_copy(update={"market_at": None})
+
+
 def without(*fields):
     return lambda record: {name: value for name, value in record.items() if name not in fields}
 
@@ -46,12 +50,14 @@ def titles(dataset):
 @every_venue
 @pytest.mark.parametrize("winner", ["Yes", "No"])
 def test_a_yes_no_market_from_open_to_resolved(server, venue, winner):
-    market = server.add(venue)
+    market, started = server.add(venue), now()
     question = ask(market)
     assert (question.question, question.description, question.outcomes) == ("Will it rain?", RULES, ("Yes", "No"))
     assert (question.closes, question.as_of, question.market) == (CLOSES, None, {"Yes": 0.62, "No": 0.38})
     assert question.source == venue_of(question) == venue
-    assert ask(question) == question
+    assert started <= question.market_at <= now()
+    assert question.market_spread == ({"Yes": 0.02, "No": 0.02} if venue in ("kalshi", "polymarket") else None)
+    assert untimed(ask(question)) == untimed(question)
     assert fetch_resolution(question) is None
     market.resolve(winner, SETTLED)
     resolution = fetch_resolution(question)
@@ -101,7 +107,7 @@ def test_a_group_is_unpacked(server, venue):
     market = server.add(venue, "How high?", options=LADDER, exclusive=False)
     questions = [case.question for case in read_market(market.url).cases]
     assert {one.question: one.market["Yes"] for one in questions} == {f"How high? ({k})": v for k, v in LADDER.items()}
-    assert [ask(one) for one in questions] == questions
+    assert [untimed(ask(one)) for one in questions] == list(map(untimed, questions))
     assert {one.description for one in questions} == {RULES}
     market.settle({"Above 1": True})
     assert [bool(fetch_resolution(one)) for one in questions] == [True, False, False]
@@ -133,7 +139,7 @@ def test_contenders_that_are_out_or_leave_evidence_limit_no_winner(server, venue
     ("before", "after", "known"),
     [
         (["A", "Other"], ["A", "New", "Other"], {"A": False, "Other": True}),
-        (["A", "B"], ["A", "B", "New"], {}),
+        (["A", "B"], ["A", "B", "New"], {"A": False, "B": False}),
         (["Old", "Other"], ["New", "Other"], {}),
     ],
 )
@@ -144,6 +150,26 @@ def test_a_winner_that_was_not_on_the_list(server, venue, before, after, known):
     market.resolve("New")
     resolution = fetch_resolution(question)
     assert (resolution.known(), resolution.void) == (known, not known)
+
+
+@pytest.mark.parametrize("winner", ["A", "Other"])
+@pytest.mark.parametrize("closes_other", [True, False])
+def test_polymarkets_untraded_other_is_an_outcome(server, winner, closes_other):
+    market = server.add("polymarket", options={"A": 0.6, "B": 0.35, "Other": 0.5})
+    server.edit = lambda record: record | {"active": record["groupItemTitle"] != "Other"}
+    question = ask(market)
+    assert question.market == {"A": 0.6, "B": 0.35, "Other": 0.05}
+    market.settle({label: label == winner for label in market.options if closes_other or label != "Other"}, SETTLED)
+    resolution = fetch_resolution(question)
+    assert resolution.known() == {label: label == winner for label in market.options}
+    assert resolution.first_known == SETTLED
+
+
+def test_a_kalshi_game_is_due_when_it_ends_and_not_at_its_stated_close(server):
+    ends = CLOSES - timedelta(days=2)
+    server.edit = lambda record: record | {"expected_expiration_time": ends.isoformat()}
+    question = ask(server.add("kalshi"))
+    assert question.due == question.closes == ends
 
 
 @every_venue
@@ -159,7 +185,7 @@ def test_a_missing_result_is_an_error_and_a_missing_time_is_now(server, venue):
     question = ask(market)
     market.resolve("Yes", SETTLED)
     server.edit = without("outcomePrices", "result", "resolution")
-    with pytest.raises(ServiceError, match="cannot read"):
+    with pytest.raises(ServiceError, match=r"cannot read|shown only"):
         fetch_resolution(question)
     server.edit = without("closedTime", "settlement_ts", "resolutionTime", "resolution_set_time", "actual_resolve_time")
     started = now()
@@ -229,7 +255,7 @@ def test_kalshi_results_are_found_in_the_archive(server, options):
         ("polymarket", {"active": False}, "not yet launched"),
         ("kalshi", {"market_type": "scalar"}, "scalar"),
         ("manifold", {"outcomeType": "POLL"}, "poll"),
-        ("metaculus", {"type": "numeric"}, "numeric"),
+        ("metaculus", {"type": "ranking"}, "ranking"),
     ],
 )
 def test_other_kinds_are_counted(server, venue, fields, kind):

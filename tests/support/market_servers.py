@@ -6,7 +6,7 @@
         read_market(market.url)
         market.resolve("Yes")                                             # a label, or None to cancel
 
-`server.edit` changes every record before it is sent, and `server.forecasts` holds what was posted to Metaculus.
+`server.edit` changes every record before it is sent. For posting to Metaculus, see metaculus_server.py.
 """
 
 import json
@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from delphic.sources.markets import VENUES
-from tests.support.web_server import HANG_UP, Answer, WebServer
+from tests.support.web_server import Answer, WebServer
 
 TOKEN = "token-of-the-loopback-venue"
 CLOSES = datetime(2099, 6, 1, 12, tzinfo=UTC)
@@ -73,13 +73,12 @@ class MarketServer(WebServer):
     def __init__(self):
         super().__init__()
         self.markets = []
-        self.forecasts = []
         self.page_size = 500
         self.edit = lambda record: record
-        self.lose_next_receipt = False
 
     def environment(self):
-        return {f"DELPHIC_{venue.upper()}_URL": f"{self.url}/{venue}" for venue in VENUES} | {"METACULUS_TOKEN": TOKEN}
+        urls = {f"DELPHIC_{venue.upper()}_URL": f"{self.url}/{venue}" for venue in VENUES}
+        return urls | {f"DELPHIC_{venue.upper()}_RATE": "100/0" for venue in VENUES} | {"METACULUS_TOKEN": TOKEN}
 
     def add(self, venue, title="Will it rain?", price=0.62, options=None, **details):
         self.markets.append(Listed(venue, len(self.markets) + 1, title, options or {"Yes": price}, **details))
@@ -102,6 +101,8 @@ class MarketServer(WebServer):
             return {"events": [self._gamma_event(one) for one in page]} | ({"next_cursor": cursor} if cursor else {})
         events = [self._gamma_event(one) for one in listed]
         records = events if path[0] == "events" else [market for event in events for market in event["markets"]]
+        if path == ["markets"]:
+            return [market for market in records if market["conditionId"] == query["condition_ids"]]
         return _first(records, "slug" if path[1] == "slug" else "id", path[-1])
 
     def _gamma_event(self, one):
@@ -111,6 +112,7 @@ class MarketServer(WebServer):
             market = {"id": str(number), "slug": f"market-{number}", "description": RULES, "groupItemTitle": label}
             market |= {"question": one.title if len(one.options) == 1 else f"{one.title} ({label})"}
             market |= {"outcomes": '["Yes", "No"]', "outcomePrices": json.dumps([str(paid), str(round(1 - paid, 6))])}
+            market |= {"conditionId": f"0x{number}", "bestBid": max(price - 0.01, 0), "bestAsk": price + 0.01}
             market |= {"active": True, "closed": state != "open", "endDate": _iso(one.closes), "volumeNum": one.volume}
             if state != "open":
                 market |= {
@@ -200,8 +202,8 @@ class MarketServer(WebServer):
     def _metaculus(self, path, query, listed, request):
         if request.headers.get("Authorization") != f"Token {TOKEN}":
             return Answer({"detail": f"Invalid {request.headers.get('Authorization')}."}, 403)
-        if path == ["questions", "forecast"]:
-            return self._take_forecast(request.json[0], listed)
+        if "ids" in query:
+            return {"results": [self._post(one, query) for one in listed if ("ids", str(one.number)) in request.pairs]}
         if path == ["posts"]:
             page, _ = self._page(listed, query.get("offset"), query["limit"], query.get("search", ""))
             return {"results": [self._post(one, query) for one in page], "next": f"{self.url}/more", "previous": None}
@@ -234,24 +236,9 @@ class MarketServer(WebServer):
             question |= {"status": "resolved", "resolution": resolution, "resolution_set_time": _iso(one.resolved_at)}
             question |= {"actual_resolve_time": _iso(one.resolved_at - timedelta(days=2))}
         if query.get("with_cp") == "true":
-            mine = [{"start_time": sent["start_time"]} for sent in self.forecasts if sent["question"] == number]
-            question["my_forecasts"] = {"history": mine, "latest": mine[-1] if mine else None}
+            question["my_forecasts"] = {"history": [], "latest": None}
             question["aggregations"] = {"recency_weighted": {"history": [], "latest": {"forecast_values": values}}}
         return self.edit(question)
-
-    def _take_forecast(self, forecast, listed):
-        one = next((one for one in listed if one.number == forecast["question"] // 1000), None)
-        if one is None:
-            return Answer({"error": "question does not exist"}, 400)
-        if one.is_resolved:
-            return Answer({"error": "Question is already closed to forecasting"}, 405)
-        given = forecast["probability_yes_per_category"] if one.is_choice else {"Yes": forecast["probability_yes"]}
-        complete = not one.is_choice or (given.keys() == one.options.keys() and abs(sum(given.values()) - 1) < 1e-5)
-        if not complete or not all(0.001 <= value <= 0.999 for value in given.values()):
-            return Answer({"error": "invalid probabilities"}, 400)
-        self.forecasts.append(forecast | {"start_time": datetime.now(UTC).timestamp()})
-        lost, self.lose_next_receipt = self.lose_next_receipt, False
-        return HANG_UP if lost else Answer({}, 201)
 
 
 def _first(records, key, value, wrap=None):

@@ -21,6 +21,7 @@ class Request:
     query: dict
     headers: object
     json: object
+    pairs: list
 
 
 @dataclass
@@ -83,7 +84,8 @@ class _Handler(BaseHTTPRequestHandler):
         owner = self.server.owner
         url = urlsplit(self.path)
         sent = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        request = Request(self.command, url.path, dict(parse_qsl(url.query)), self.headers, json.loads(sent or "null"))
+        pairs = parse_qsl(url.query)
+        request = Request(self.command, url.path, dict(pairs), self.headers, json.loads(sent or "null"), pairs)
         owner.requests.append(request)
         answer = (owner.script.popleft() if owner.script else None) or owner.answer(request)
         with suppress(OSError):

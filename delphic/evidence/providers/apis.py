@@ -14,14 +14,18 @@ from delphic.domain.utc import now
 from delphic.evidence.providers import hits
 from delphic.evidence.providers.hits import MAX_PAGES, SINCE, Hit
 from delphic.system.http import Record, Service, StatusError, paged, quotable
+from delphic.system.pacing import Rate
 
 _ASKNEWS_WINDOW = timedelta(days=60)
+# That of its free plan, which tournament bots are given.
+_ASKNEWS_RATES = {"GET": Rate(1, 10)}
 
 
 def tavily(key: str, query: str, as_of: datetime | None, limit: int) -> Iterator[Hit]:
     api = Service("Tavily", "https://api.tavily.com", {"Authorization": f"Bearer {key}"}, hits.SECONDS)
     past = {"topic": "news", "start_date": SINCE, "end_date": f"{as_of:%Y-%m-%d}"} if as_of else {}
-    for hit in api.post("/search", {"query": query, "max_results": min(limit, 20), **past})["results"]:
+    fields = {"query": query, "max_results": min(limit, 20), "include_published_date": True}
+    for hit in api.post("/search", fields | past)["results"]:
         yield Hit(hit.get("url"), hit.get("title"), hit.get("content"), [hit.get("published_date")])
 
 
@@ -76,7 +80,8 @@ def searxng(url: str, query: str, as_of: datetime | None, limit: int) -> Iterato
 
 
 def asknews(key: str, query: str, as_of: datetime | None, limit: int) -> Iterator[Hit]:
-    api = Service("AskNews", "https://api.asknews.app", {"Authorization": f"Bearer {key}"}, hits.SECONDS)
+    headers = {"Authorization": f"Bearer {key}"}
+    api = Service("AskNews", "https://api.asknews.app", headers, hits.SECONDS, _ASKNEWS_RATES)
     params: Record = {"query": query, "n_articles": min(limit, 10), "return_type": "dicts", "method": "nl"}
     if as_of:
         end = min(as_of, now())

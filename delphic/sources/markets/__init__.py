@@ -1,24 +1,40 @@
 """Prediction markets as questions: by URL, as lists of what is open, and again later for their resolutions."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from delphic.domain.errors import InputError, ServiceError, suggestion
 from delphic.domain.question import Question
-from delphic.domain.resolution import Case, Resolution
+from delphic.domain.resolution import Resolution
 from delphic.domain.utc import now
 from delphic.sources.dataset import Dataset
 from delphic.sources.markets import kalshi, manifold, metaculus, polymarket
-from delphic.sources.markets.market import Entry, Filters, Market, Skipped, Unreadable, Venue
-from delphic.system.http import reading
+from delphic.sources.markets.market import Entry, Filters, Market, Skipped, UnavailableError, Unreadable, Venue
+from delphic.system.http import StatusError, reading
 
-__all__ = ["VENUES", "fetch_resolution", "list_open", "read_market", "venue_of"]
+__all__ = [
+    "VENUES",
+    "Listing",
+    "fetch_resolution",
+    "list_open",
+    "look_up",
+    "look_up_together",
+    "read_market",
+    "venue_of",
+]
 
-_VENUES: dict[str, Venue] = {"polymarket": polymarket, "kalshi": kalshi, "manifold": manifold, "metaculus": metaculus}
-VENUES = tuple(_VENUES)
+VENUES: dict[str, Venue] = {"polymarket": polymarket, "kalshi": kalshi, "manifold": manifold, "metaculus": metaculus}
+
+
+@dataclass
+class Listing(Dataset):
+    """`forecast_at` says, by id, when the account last forecast a question on the venue itself."""
+
+    forecast_at: dict[str, datetime] = field(default_factory=dict)
 
 
 def read_market(url: str) -> Dataset:
@@ -28,34 +44,35 @@ def read_market(url: str) -> Dataset:
     except ValueError:
         raise InputError(f"{url[:80]!r} is not a URL.") from None
     host = (parts.hostname or "").removeprefix("www.")
-    name = next((name for name, venue in _VENUES.items() if host == venue.HOST), None)
+    name = next((name for name, venue in VENUES.items() if host == venue.HOST), None)
     if name is None:
-        sites = ", ".join(f"{venue.NAME} ({venue.HOST})" for venue in _VENUES.values())
+        sites = ", ".join(f"{venue.NAME} ({venue.HOST})" for venue in VENUES.values())
         raise InputError(f"{(host or url)[:80]!r} is not a market that Delphic reads. It reads {sites}.")
     path = [unquote(part) for part in parts.path.split("/") if part]
-    with reading(_VENUES[name].NAME):
-        dataset = _gather(name, _VENUES[name].read(path, dict(parse_qsl(parts.query)) | {"#": unquote(parts.fragment)}))
+    with reading(VENUES[name].NAME):
+        dataset = _gather(name, VENUES[name].read(path, dict(parse_qsl(parts.query)) | {"#": unquote(parts.fragment)}))
     if not dataset.cases and not dataset.skipped:
-        raise ServiceError(f"{_VENUES[name].NAME} lists no markets on that page.")
+        raise ServiceError(f"{VENUES[name].NAME} lists no markets on that page.")
     return dataset
 
 
 def list_open(
     venue: str,
     *,
-    limit: int,
+    limit: int | None,
     search: str | None = None,
     closes_before: datetime | None = None,
     min_volume: float | None = None,
-    tournament: str | None = None,
-) -> Dataset:
-    """Up to `limit` open questions."""
-    if venue not in _VENUES:
+    tournament: str | Sequence[str] | None = None,
+) -> Listing:
+    """Up to `limit` open questions, or all of them."""
+    if venue not in VENUES:
         raise InputError(f"{venue[:60]!r} is not a venue. {suggestion(venue, list(VENUES))}")
-    if limit < 1:
+    if limit is not None and limit < 1:
         raise InputError("The limit must be 1 or more.")
-    source = _VENUES[venue]
-    filters = Filters(search or None, closes_before, min_volume, tournament or None)
+    source = VENUES[venue]
+    tournaments = [tournament] if tournament and isinstance(tournament, str) else tournament
+    filters = Filters(search or None, closes_before, min_volume, tournaments or None)
     for name, value in asdict(filters).items():
         if value is not None and name not in source.FILTERS:
             raise InputError(f"{source.NAME} cannot filter by {name}. It can by {', '.join(source.FILTERS)}.")
@@ -64,20 +81,40 @@ def list_open(
 
 def venue_of(question: Question) -> str | None:
     name, _, key = question.id.partition(":")
-    return name if key and name in _VENUES else None
+    return name if key and name in VENUES else None
 
 
 def fetch_resolution(question: Question) -> Resolution | None:
     """What its venue has settled so far, or None while that is nothing."""
+    return look_up(question).resolution(question)
+
+
+def look_up(question: Question) -> Market:
+    """The question's market as it stands now."""
     name = venue_of(question)
     if name is None:
         raise InputError(f"{question.id} was not read from a market, so its outcome cannot be looked up.")
-    venue = _VENUES[name]
-    with reading(venue.NAME):
-        market = venue.look_up(question.id.partition(":")[2])
-        if isinstance(market, Skipped):
-            raise ServiceError(f"{venue.NAME} now calls {question.id} a {market.kind} market.")
-        return market.resolution(question)
+    venue = VENUES[name]
+    try:
+        with reading(venue.NAME):
+            market = venue.look_up(question.id.partition(":")[2])
+    except StatusError as error:
+        raise UnavailableError(str(error)) if error.status in (404, 410) else error from None
+    if isinstance(market, Skipped):
+        raise UnavailableError(f"{venue.NAME} now calls it a {market.kind} market.")
+    return market
+
+
+def look_up_together(questions: Sequence[Question]) -> dict[str, Market]:
+    """By id, the markets that can be had many to a request. Any that is missing here is to be looked up alone."""
+    keys = [one.id.partition(":")[2] for one in questions if venue_of(one) == "metaculus"]
+    found = {}
+    with suppress(InputError, StatusError), reading(metaculus.NAME):
+        for market in metaculus.look_up_together(keys):
+            # A list may hold back an outcome that the question's own page shows.
+            if not market.is_hidden:
+                found[f"metaculus:{market.key}"] = market
+    return found
 
 
 def _wanted(venue: Venue, filters: Filters) -> Iterator[Entry]:
@@ -90,26 +127,28 @@ def _wanted(venue: Venue, filters: Filters) -> Iterator[Entry]:
                 yield Skipped("past its close") if entry.closes and entry.closes < now() else entry
 
 
-def _gather(venue: str, entries: Iterable[Entry], limit: int | None = None) -> Dataset:
+def _gather(venue: str, entries: Iterable[Entry], limit: int | None = None) -> Listing:
     """A failure after some questions were read is a problem beside them. With none read, it is an error."""
-    cases: list[Case] = []
-    problems: list[str] = []
+    listing = Listing(venue)
     skipped: Counter[str] = Counter()
     try:
         for entry in entries:
             if isinstance(entry, Skipped):
                 skipped[entry.kind] += 1
             elif isinstance(entry, Unreadable):
-                problems.append(entry.problem)
+                listing.problems.append(entry.problem)
             else:
                 try:
-                    cases.append(entry.case(venue))
-                except InputError as error:
-                    problems.append(f"{entry.key}: {error}")
-            if len(cases) == limit:
+                    listing.cases.append(entry.case(venue))
+                except (InputError, UnavailableError) as error:
+                    listing.problems.append(f"{entry.key}: {error}")
+                if entry.forecast_at:
+                    listing.forecast_at[f"{venue}:{entry.key}"] = entry.forecast_at
+            if len(listing.cases) == limit:
                 break
     except ServiceError as error:
-        problems.insert(0, str(error))
-    if problems and not cases:
-        raise ServiceError(problems[0])
-    return Dataset(format=venue, cases=cases, problems=problems, skipped=dict(skipped))
+        listing.problems.insert(0, str(error))
+    if listing.problems and not listing.cases:
+        raise ServiceError(listing.problems[0])
+    listing.skipped = dict(skipped)
+    return listing

@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from delphic.domain.errors import InputError, ServiceError
+from delphic.domain.utc import now
 from delphic.sources.markets.market import (
     MAX_PAGES,
     Entry,
@@ -12,19 +13,23 @@ from delphic.sources.markets.market import (
     Market,
     Option,
     Skipped,
+    UnavailableError,
     each,
     latest,
     one_of,
     price,
     segment,
+    spread,
     yes_no,
 )
 from delphic.system.http import Record, Service, StatusError, paged
+from delphic.system.pacing import Rate
 
 NAME = "Kalshi"
 HOST = "kalshi.com"
 FILTERS: tuple[str, ...] = ("search", "closes_before", "min_volume")
 _WIDEST_SPREAD = 0.1
+_RATES = {"GET": Rate(10, 1)}
 
 
 def read(path: list[str], hints: dict[str, str]) -> Iterable[Entry]:
@@ -56,11 +61,15 @@ def look_up(key: str) -> Market | Skipped:
         return _market(market, {})
     if kind == "event" and (event := _event(ticker)) and event["markets"]:
         return _choice(event, [_option(market) for market in event["markets"]])
-    raise ServiceError(f"Kalshi no longer lists {ticker}.")
+    raise UnavailableError(f"Kalshi no longer lists {ticker}.")
+
+
+def by_own_id(ticker: str) -> Market | Skipped:
+    return look_up(f"market/{ticker}")
 
 
 def _get(path: str, params: Record | None = None) -> Any:
-    return Service(NAME, "https://api.elections.kalshi.com/trade-api/v2").get(path, params)
+    return Service(NAME, "https://api.elections.kalshi.com/trade-api/v2", rates=_RATES).get(path, params)
 
 
 def _find(path: str, field: str, params: Record | None = None) -> Record | None:
@@ -125,6 +134,7 @@ def _choice(event: Record, options: list[Option]) -> Market:
         options=options,
         is_open=any(market["status"] == "active" for market in markets),
         closes=latest(*map(_closes, markets)),
+        due=latest(*map(_due, markets)),
         volume=sum(float(market.get("volume_fp") or 0) for market in markets),
     )
 
@@ -140,6 +150,7 @@ def _market(market: Record, event: Record) -> Market | Skipped:
         options=yes_no(_option(market)),
         is_open=market["status"] == "active",
         closes=_closes(market),
+        due=_due(market),
         volume=float(market.get("volume_fp") or 0),
     )
 
@@ -158,24 +169,31 @@ def _is_settled(market: Record) -> bool:
     return market["status"] in ("finalized", "settled")
 
 
+def _due(market: Record) -> datetime | None:
+    return latest(market.get("expected_expiration_time"))
+
+
 def _closes(market: Record) -> datetime | None:
+    """The stated close allows for delays, and trading really ends with the result."""
+    due, stated = _due(market), latest(market.get("close_time"))
     # An early settlement moves the close, which would give the answer away.
-    return latest(market.get("expected_expiration_time" if _is_settled(market) else "close_time"))
+    return due if _is_settled(market) or (due and stated and now() < due < stated) else stated
 
 
 def _option(market: Record) -> Option:
     label = market.get("yes_sub_title") or market["ticker"]
     if not _is_settled(market):
-        return Option(label, _price(market))
+        return _quoted(label, market)
     if not market["result"]:
         raise KeyError("result")
     happened = {"yes": True, "no": False}.get(market["result"])
     return Option(label, None, True, happened, latest(market.get("settlement_ts")))
 
 
-def _price(market: Record) -> float | None:
-    """The middle of a tight quote, else the last trade. Zero means that there is none."""
+def _quoted(label: str, market: Record) -> Option:
+    """At the middle of a tight quote, else at the last trade. Zero means that there is none."""
     bid, ask, last = (price(market.get(f"{name}_dollars")) for name in ("yes_bid", "yes_ask", "last_price"))
-    if bid is not None and ask and 0 <= round(ask - bid, 6) <= _WIDEST_SPREAD:
-        return round((bid + ask) / 2, 6)
-    return last or None
+    gap = spread(bid, ask)
+    if bid is not None and gap is not None and gap <= _WIDEST_SPREAD:
+        return Option(label, round(bid + gap / 2, 6), spread=gap)
+    return Option(label, last or None, spread=gap)

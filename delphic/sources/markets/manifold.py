@@ -7,6 +7,7 @@ from typing import Any
 from delphic.domain.errors import InputError
 from delphic.sources.markets.market import Entry, Filters, Market, Option, Skipped, each, price, segment, yes_no
 from delphic.system.http import Record, Service, StatusError, paged
+from delphic.system.pacing import Rate
 
 NAME = "Manifold"
 HOST = "manifold.markets"
@@ -14,6 +15,7 @@ FILTERS: tuple[str, ...] = ("search", "closes_before", "min_volume")
 _KINDS = "BINARY", "MULTIPLE_CHOICE"
 _PAGE_SIZE = 500
 _MAX_OFFSET = 1000
+_RATES = {"GET": Rate(80, 10)}
 
 
 def read(path: list[str], hints: dict[str, str]) -> Iterable[Entry]:
@@ -51,8 +53,12 @@ def look_up(key: str) -> Market | Skipped:
     return _market(_get(f"/market/{segment(key)}"))
 
 
+def by_own_id(name: str) -> Market | Skipped:
+    return look_up(name)
+
+
 def _get(path: str, params: Record | None = None) -> Any:
-    return Service(NAME, "https://api.manifold.markets/v0").get(path, params)
+    return Service(NAME, "https://api.manifold.markets/v0", rates=_RATES).get(path, params)
 
 
 def _market(market: Record) -> Market | Skipped:
@@ -83,7 +89,8 @@ def _market(market: Record) -> Market | Skipped:
 def _answer(answer: Record, market: Record, resolution: str | None, exclusive: bool) -> Option:
     if resolution and exclusive:
         # The market's resolution is the winner's id, or a word such as CANCEL or CHOOSE_MULTIPLE.
-        return _option(answer["text"], answer, "YES" if resolution == answer["id"] else "NO", market)
+        lost = "NO" if any(resolution == one["id"] for one in market["answers"]) else "CANCEL"
+        return _option(answer["text"], answer, "YES" if resolution == answer["id"] else lost, market)
     own = None if resolution == "CANCEL" else answer.get("resolution")
     return _option(answer["text"], answer, own or (resolution and "CANCEL"), answer)
 

@@ -1,20 +1,25 @@
 """A market as every venue's reader describes it, and the question and resolution that follow from that."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Protocol, TypeAlias
 from urllib.parse import quote
 
 from delphic.domain import limits
-from delphic.domain.errors import InputError
+from delphic.domain.errors import InputError, ServiceError
 from delphic.domain.question import YES_NO, Question, parse_probability
 from delphic.domain.resolution import Case, Resolution, Result
 from delphic.domain.utc import end_of, now
 from delphic.system.http import SHAPE_ERRORS, Record, misshapen
 
 MAX_PAGES = 100
+OTHER = "Other"
+
+
+class UnavailableError(ServiceError):
+    """The venue has removed the question, or keeps its outcome from this account."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +31,17 @@ class Option:
     settled: bool = False
     happened: bool | None = None
     settled_at: datetime | None = None
+    spread: float | None = None
 
 
 @dataclass(frozen=True)
 class Market:
+    """`closes` is when forecasting ends, and `due` when the result is expected.
+
+    One that asks for a number or a date has a `scale` (a question's kind, unit and range), a single option that says
+    whether it has settled, and then a `value`. `forecast_at` and `peer_score` are those of the account that asked.
+    """
+
     key: str
     title: str
     rules: Iterable[str | None]
@@ -39,26 +51,42 @@ class Market:
     closes: datetime | None
     volume: float | None = None
     exclusive: bool = True
+    due: datetime | None = None
+    scale: Record | None = None
+    value: str | None = None
+    is_hidden: bool = False
+    forecast_at: datetime | None = None
+    peer_score: float | None = None
 
     def case(self, venue: str) -> Case:
-        options = self._by_label()
-        # The last price of a settled market is its answer.
-        prices = {label: one.price for label, one in options.items() if one.price is not None and not one.settled}
+        labels = list(self._by_label())
         rules = "\n\n".join(dict.fromkeys(filter(None, self.rules)))
         question = Question.parse(
             {
                 "id": f"{venue}:{self.key}",
                 "question": self.title,
                 "description": rules[: limits.MAX_DESCRIPTION_CHARS],
-                "outcomes": list(options),
-                "exclusive": self.exclusive,
                 "closes": self.closes,
-                "market": prices if any(prices.values()) and not self.resolution_is_final else None,
+                "target_date": None if self.due == self.closes else self.due,
                 "url": self.url,
                 "source": venue,
+                **(self.scale or {"outcomes": labels, "exclusive": self.exclusive, **self.quote(labels)}),
             }
         )
         return Case(question, self.resolution(question))
+
+    def quote(self, labels: Sequence[str]) -> Record:
+        """A question's fields for the prices of these outcomes, if there are any."""
+        options, asked = self._by_label(), set(labels)
+        # The last price of a settled market is its answer.
+        priced = {
+            label: one for label, one in options.items() if label in asked and one.price is not None and not one.settled
+        }
+        if self.resolution_is_final or not any(one.price for one in priced.values()):
+            return {}
+        spreads = {label: one.spread for label, one in priced.items() if one.spread is not None}
+        prices = {label: one.price for label, one in priced.items()}
+        return {"market": prices, "market_at": now(), "market_spread": spreads or None}
 
     @property
     def resolution_is_final(self) -> bool:
@@ -68,10 +96,18 @@ class Market:
     def resolution(self, question: Question) -> Resolution | None:
         """For `question` as it was asked: the venue may have added, dropped or renamed outcomes since."""
         options = self._by_label()
-        if question.exclusive:
-            winners = [(label, option) for label, option in options.items() if option.happened]
-            if len(winners) == 1 and (label := _as_asked(winners[0][0], question, options)):
-                return Resolution.of(question, [label], winners[0][1].settled_at or now())
+        if self.is_hidden:
+            raise UnavailableError("It has resolved, but the outcome is shown only to accounts that forecast it.")
+        if question.kind:
+            if self.value:
+                return Resolution.of(question, self.value, self.options[0].settled_at or now())
+        elif question.exclusive:
+            if self.resolution_is_final and (won := _winners_as_asked(question, options)) is not None:
+                decisive = [one for one in self.options if one.happened] or self.options
+                known_at = max(one.settled_at or now() for one in decisive)
+                return Resolution(
+                    results={label: Result(happened=label in won, known_at=known_at) for label in question.outcomes}
+                )
         elif results := {
             label: Result(happened=option.happened, known_at=option.settled_at or now())
             for label, option in options.items()
@@ -90,12 +126,15 @@ class Market:
         return options
 
 
-def _as_asked(winner: str, question: Question, options: dict[str, Option]) -> str | None:
-    if winner in question.outcomes:
-        return winner
-    # A later addition was part of "Other". But if a label has gone, the winner may be that one, renamed.
-    if options.keys() >= set(question.outcomes):
-        return next((label for label in question.outcomes if label.casefold() == "other"), None)
+def _winners_as_asked(question: Question, options: dict[str, Option]) -> list[str] | None:
+    """An outsider counts as "Other" or, without that, as a miss on every outcome. None if there is no telling."""
+    winners = [label for label, option in options.items() if option.happened]
+    if len(winners) == 1 and winners[0] in question.outcomes:
+        return winners
+    # If a label has gone, the winner may be that one, renamed.
+    has_every_label = options.keys() >= set(question.outcomes)
+    if has_every_label and (len(winners) == 1 or all(one.happened is False for one in options.values())):
+        return [label for label in question.outcomes if winners and label.casefold() == OTHER.casefold()]
     return None
 
 
@@ -117,7 +156,7 @@ class Filters:
     search: str | None = None
     closes_before: datetime | None = None
     min_volume: float | None = None
-    tournament: str | None = None
+    tournament: Sequence[str] | None = None
 
     def admit(self, closes: datetime | None, volume: float | None) -> bool:
         in_time = self.closes_before is None or (closes is not None and closes <= self.closes_before)
@@ -137,6 +176,9 @@ class Venue(Protocol):
     def listing(self, filters: Filters) -> Iterable[Entry]: ...
 
     def look_up(self, key: str) -> Market | Skipped: ...
+
+    def by_own_id(self, name: str, /) -> Market | Skipped:
+        """A yes/no market, by the id that the venue itself gives it."""
 
 
 def each(name: str, records: Iterable[Record], unpack: Callable[[Record], Iterable[Entry]]) -> Iterator[Entry]:
@@ -169,6 +211,10 @@ def price(value: object) -> float | None:
         return parse_probability(value)
     except InputError:
         return None
+
+
+def spread(bid: float | None, ask: float | None) -> float | None:
+    return round(ask - bid, 6) if bid is not None and ask and ask >= bid else None
 
 
 def latest(*values: Any) -> datetime | None:

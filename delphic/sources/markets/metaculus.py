@@ -1,11 +1,12 @@
-"""Metaculus: reading questions, and posting forecasts."""
+"""Metaculus: reading questions of every type, and what the account has done on them."""
 
-from collections.abc import Iterable, Mapping
-from datetime import datetime
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Any
 
 from delphic.domain.errors import InputError, ServiceError
-from delphic.domain.question import Question
+from delphic.domain.resolution import VOID_WORDS
 from delphic.sources.markets.market import (
     MAX_PAGES,
     Entry,
@@ -19,19 +20,20 @@ from delphic.sources.markets.market import (
     segment,
     yes_no,
 )
-from delphic.system.http import Record, Service, StatusError, UnreachableError, paged, reading, secret
+from delphic.sources.markets.metaculus_formats import buckets, open_ends
+from delphic.system.http import Record, Service, paged, secret
+from delphic.system.pacing import Rate
 
 NAME = "Metaculus"
 HOST = "metaculus.com"
 FILTERS: tuple[str, ...] = ("search", "closes_before", "tournament")
-FLOOR = 0.001
-# Our clock may run ahead of the server's, and a forecast that is overlooked would be posted again.
-CLOCK_SLACK_SECONDS = 30
+PAGE_SIZE = 100
+_RATES = {"GET": Rate(8, 10), "POST": Rate(20, 10)}
 _RULES = "resolution_criteria", "fine_print", "description"
-
-
-class Rejected(ServiceError):
-    """The forecast certainly did not land, so it may be posted again."""
+_LISTS, _SCALES = ("binary", "multiple_choice"), ("numeric", "discrete", "date")
+_BRANCHES = {"question_yes": "Yes", "question_no": "No"}
+# Without with_cp a reply has neither the community's forecast nor the account's own.
+_WHOLE = {"with_cp": True, "include_descriptions": True, "include_conditional_cps": True, "limit": PAGE_SIZE}
 
 
 def read(path: list[str], hints: dict[str, str]) -> Iterable[Entry]:
@@ -47,94 +49,47 @@ def read(path: list[str], hints: dict[str, str]) -> Iterable[Entry]:
 
 
 def listing(filters: Filters) -> Iterable[Entry]:
-    params = {"statuses": "open", "with_cp": True, "include_descriptions": True, "limit": 100}
-    narrowed = params | {
+    narrowed = _WHOLE | {
+        "statuses": "open",
         "search": filters.search,
         "tournaments": filters.tournament,
         "scheduled_close_time__lt": filters.closes_before and filters.closes_before.isoformat(),
-        # A search has an order of its own, by relevance.
-        "order_by": None if filters.search else "-hotness",
+        # A search has an order of its own. Hotness changes between pages, and none of a tournament may be missed.
+        "order_by": None if filters.search else "scheduled_close_time" if filters.tournament else "-hotness",
     }
 
     def fetch(offset: int | None) -> tuple[list[Record], Any]:
         # The reply's `next` is never null, so only an empty page ends the list.
-        posts = _api().get("/posts/", narrowed | {"offset": offset})["results"]
+        posts = api().get("/posts/", narrowed | {"offset": offset})["results"]
         return posts, (offset or 0) + len(posts)
 
     return each(NAME, paged(NAME, fetch, "id", MAX_PAGES), _unpack)
 
 
 def look_up(key: str) -> Market | Skipped:
-    return _market(*_find(key))
+    return _market(*find(key))
 
 
-def submit(question: Question, probabilities: Mapping[str, float]) -> None:
-    """Post one forecast.
-
-    After InputError or Rejected nothing was posted. After any other ServiceError, ask `has_forecast_since`.
-    """
-    key = _key(question)
-    if probabilities.keys() != set(question.outcomes) or not all(0 <= value <= 1 for value in probabilities.values()):
-        raise InputError(f"A forecast of {question.id} needs a probability for each of its outcomes.")
-    try:
-        with reading(NAME):
-            _, asked = _find(key)
-            forecast = {"question": asked["id"], **_fields(asked, probabilities)}
-    except ServiceError as error:
-        raise Rejected(str(error)) from None
-    try:
-        _api().send("POST", "/questions/forecast/", json=[forecast], repeatable=False)
-    except (UnreachableError, StatusError) as error:
-        if isinstance(error, StatusError) and not 400 <= error.status < 500:
-            raise
-        raise Rejected(str(error)) from None
+def look_up_together(keys: Sequence[str]) -> Iterator[Market]:
+    """Those of the questions that come back when their posts are asked for by the page."""
+    posts = list(dict.fromkeys(post for key in keys if (post := key.partition("/")[0]).isdecimal()))
+    for start in range(0, len(posts), PAGE_SIZE):
+        found = api().get("/posts/", _WHOLE | {"ids": posts[start : start + PAGE_SIZE]})["results"]
+        yield from (entry for entry in each(NAME, found, _unpack) if isinstance(entry, Market))
 
 
-def has_forecast_since(question: Question, moment: datetime) -> bool:
-    """Whether this account has forecast `question` since `moment`. A reply that does not say is a ServiceError."""
-    with reading(NAME):
-        mine = _find(_key(question))[1]["my_forecasts"]
-        forecasts = filter(None, [*mine["history"], mine.get("latest")])
-        return any(forecast["start_time"] >= moment.timestamp() - CLOCK_SLACK_SECONDS for forecast in forecasts)
+def by_own_id(number: str) -> Market | Skipped:
+    post = _post(number)
+    return _market(post, post["question"])
 
 
-def within_bounds(probabilities: Mapping[str, float]) -> dict[str, float]:
-    """Each at least FLOOR and all summing to 1. What the floor adds is taken from the others in proportion."""
-    total = sum(probabilities.values())
-    if total <= 0 or len(probabilities) * FLOOR >= 1:
-        raise InputError("These probabilities cannot be fitted to the bounds of Metaculus.")
-    excess = {label: max(value / total - FLOOR, 0) for label, value in probabilities.items()}
-    scale = (1 - len(excess) * FLOOR) / sum(excess.values())
-    return {label: round(FLOOR + value * scale, 9) for label, value in excess.items()}
-
-
-def _fields(asked: Record, probabilities: Mapping[str, float]) -> Record:
-    bounded = within_bounds(probabilities)
-    if asked["type"] == "binary":
-        return {"probability_yes": bounded["Yes"]}
-    if {option.strip() for option in asked["options"]} != bounded.keys():
-        raise Rejected("The question's options have changed on Metaculus. Forecast it again.")
-    return {"probability_yes_per_category": {option: bounded[option.strip()] for option in asked["options"]}}
-
-
-def _api() -> Service:
+def api() -> Service:
     token = secret("METACULUS_TOKEN", NAME)
-    return Service(NAME, "https://www.metaculus.com/api", {"Authorization": f"Token {token}"})
+    return Service(NAME, "https://www.metaculus.com/api", {"Authorization": f"Token {token}"}, rates=_RATES)
 
 
-def _post(number: str) -> Any:
-    # Without with_cp the reply has neither the community's forecast nor our own.
-    return _api().get(f"/posts/{segment(number)}/", {"with_cp": True})
-
-
-def _key(question: Question) -> str:
-    if not question.id.startswith("metaculus:"):
-        raise InputError(f"{question.id} was not read from Metaculus.")
-    return question.id.removeprefix("metaculus:")
-
-
-def _find(key: str) -> tuple[Record, Record]:
-    """A key is the post's id, for reading, and the question's, for forecasting."""
+def find(key: str) -> tuple[Record, Record]:
+    """A key is the post's id, for reading and commenting, and the question's, for forecasting."""
     number, _, wanted = key.partition("/")
     post = _post(number)
     for question in _questions(post):
@@ -143,52 +98,109 @@ def _find(key: str) -> tuple[Record, Record]:
     raise ServiceError(f"Metaculus post {number} has no question {wanted[:60]!r}.")
 
 
+def last_forecast(mine: Record) -> Record | None:
+    """The newest in a question's `my_forecasts`."""
+    forecasts = filter(None, [*mine["history"], mine.get("latest")])
+    return max(forecasts, key=lambda forecast: forecast["start_time"], default=None)
+
+
+def _post(number: str) -> Any:
+    return api().get(f"/posts/{segment(number)}/", {"with_cp": True})
+
+
 def _questions(post: Record) -> list[Record]:
+    if post.get("conditional"):
+        return [post["conditional"][branch] for branch in _BRANCHES]
     return [post["question"]] if post.get("question") else list(post["group_of_questions"]["questions"])
 
 
 def _unpack(post: Record) -> Iterable[Entry]:
-    if kinds := [kind for kind in ("conditional", "notebook") if post.get(kind)]:
-        return [Skipped(kinds[0])]
+    if post.get("notebook"):
+        return [Skipped("notebook")]
     return each(NAME, _questions(post), lambda question: [_market(post, question)])
 
 
 def _market(post: Record, question: Record) -> Market | Skipped:
-    if question["type"] not in ("binary", "multiple_choice"):
+    if question["type"] not in _LISTS + _SCALES:
         return Skipped(question["type"])
-    group = post.get("group_of_questions") or {}
-    label = question.get("label")
-    return Market(
+    title, rules = (_branch_wording if post.get("conditional") else _wording)(post, question)
+    mine, resolution = question.get("my_forecasts") or {"history": []}, question.get("resolution")
+    ours, scores = last_forecast(mine), mine.get("score_data") or {}
+    ranked_by = ["peer_score", "spot_peer_score"][:: -1 if question.get("default_score_type") == "spot_peer" else 1]
+    market = Market(
         key=f"{post['id']}/{question['id']}",
-        title=f"{post['title']} ({label})" if group and label else question.get("title") or post["title"],
-        rules=[source.get(field) for field in _RULES for source in (group, question)],
-        url=f"https://www.{HOST}/questions/{post['id']}/" + (f"?sub-question={question['id']}" if group else ""),
+        title=title,
+        rules=rules,
+        url=f"https://www.{HOST}/questions/{post['id']}/"
+        + ("" if post.get("question") else f"?sub-question={question['id']}"),
         options=_options(question),
         is_open=question["status"] == "open",
         closes=latest(question.get("scheduled_close_time")),
+        due=latest(question.get("scheduled_resolve_time")),
+        is_hidden=question["status"] == "resolved" and not resolution,
+        forecast_at=datetime.fromtimestamp(ours["start_time"], UTC) if ours else None,
+        peer_score=next((scores[name] for name in ranked_by if scores.get(name) is not None), None),
     )
+    if question["type"] in _LISTS:
+        return market
+    return replace(market, scale=_scale(question), value=None if resolution in VOID_WORDS else resolution)
+
+
+def _wording(post: Record, question: Record) -> tuple[str, list[str | None]]:
+    group, label = post.get("group_of_questions") or {}, question.get("label")
+    title = f"{post['title']} ({label})" if group and label else question.get("title") or post["title"]
+    return title, [source.get(field) for field in _RULES for source in (group, question)]
+
+
+def _branch_wording(post: Record, branch: Record) -> tuple[str, list[str | None]]:
+    """A branch has no rules of its own: they are those of the two questions that it joins."""
+    pair = post["conditional"]
+    condition, child = pair["condition"], pair["condition_child"]
+    answer = next(answer for name, answer in _BRANCHES.items() if pair[name]["id"] == branch["id"])
+    return f'If "{condition["title"]}" resolves {answer}: {child["title"]}', [
+        f"Take it as given that the condition resolves {answer}. If it does not, this question is annulled.",
+        *(child.get(field) for field in _RULES),
+        f"The condition: {condition['title']}",
+        *(condition.get(field) for field in _RULES),
+    ]
+
+
+def _scale(question: Record) -> Record:
+    kind, scaling = question["type"], question["scaling"]
+    low, high, step = scaling["range_min"], scaling["range_max"], None
+    if kind == "discrete":
+        # Metaculus gives the outer edges of the buckets, and the values are their middles.
+        step = (high - low) / buckets(question)
+        low, high, step = (float(f"{round(number, 12):.12g}") for number in (low + step / 2, high - step / 2, step))
+    elif kind == "date":
+        low, high = (datetime.fromtimestamp(end, UTC).isoformat() for end in (low, high))
+    open_min, open_max = open_ends(question)
+    ends = {"min": low, "max": high, "open_min": open_min, "open_max": open_max}
+    steps = {"step": step, "zero_point": scaling.get("zero_point")}
+    return {"kind": kind, "unit": question.get("unit") or None, "range": ends | steps}
 
 
 def _options(question: Record) -> list[Option]:
     resolution = question.get("resolution")
-    if question["status"] == "resolved" and not resolution:
-        raise ValueError("the question has resolved, but the outcome is shown only to accounts that forecast it")
     # The actual time is set by hand, and is often earlier than the day on which it was entered.
     settled_at = latest(question.get("actual_resolve_time"), question.get("resolution_set_time"))
+    blank = Option("", None, bool(resolution), None, settled_at)
     method = question.get("default_aggregation_method") or "recency_weighted"
     community = ((question.get("aggregations") or {}).get(method) or {}).get("latest") or {}
-    values = community.get("forecast_values") or []
+    # Once it has resolved, the community's last word is as good as the answer, even if that is hidden.
+    values = [] if question["status"] == "resolved" else community.get("forecast_values") or []
+    if question["type"] in _SCALES:
+        return [blank]
     if question["type"] == "binary":
         happened = {"yes": True, "no": False}.get(resolution or "")
-        return yes_no(
-            Option("", price(values[1]) if len(values) == 2 else None, bool(resolution), happened, settled_at)
-        )
+        return yes_no(replace(blank, price=price(values[1]) if len(values) == 2 else None, happened=happened))
     # The values follow every option that the question ever had, retired ones included.
     ever = question.get("all_options_ever") or question["options"]
     prices = dict(zip(ever, values, strict=True)) if len(ever) == len(values) else {}
+    has_winner = resolution in question["options"]
     return [
-        Option(
-            label, price(prices.get(label)), bool(resolution), label == resolution if resolution else None, settled_at
+        replace(
+            blank, label=label, price=price(prices.get(label)), happened=label == resolution if has_winner else None
         )
         for label in question["options"]
     ]

@@ -1,6 +1,7 @@
 """Polymarket, through its Gamma API."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -8,22 +9,28 @@ import orjson
 from delphic.domain.errors import InputError
 from delphic.sources.markets.market import (
     MAX_PAGES,
+    OTHER,
     Entry,
     Filters,
     Market,
     Option,
     Skipped,
+    UnavailableError,
     each,
     latest,
     one_of,
     price,
     segment,
+    spread,
 )
 from delphic.system.http import Record, Service, paged
+from delphic.system.pacing import Rate
 
 NAME = "Polymarket"
 HOST = "polymarket.com"
 FILTERS: tuple[str, ...] = ("search", "closes_before", "min_volume")
+_RATES = {"GET": Rate(100, 10)}
+_LEAST_PRICE = 0.001
 
 
 def read(path: list[str], hints: dict[str, str]) -> Iterable[Entry]:
@@ -53,11 +60,18 @@ def look_up(key: str) -> Market | Skipped:
     if kind == "market":
         return _market(_get(f"/markets/{segment(number)}"))
     event = _get(f"/events/{segment(number)}")
-    return _choice(event, [_leg(market) for market in _launched(event)])
+    return _choice(event, _contenders(event))
+
+
+def by_own_id(condition: str) -> Market:
+    for market in _get("/markets", {"condition_ids": condition}):
+        if market["conditionId"] == condition:
+            return _market(market)
+    raise UnavailableError("Polymarket no longer lists it as open.")
 
 
 def _get(path: str, params: Record | None = None) -> Any:
-    return Service(NAME, "https://gamma-api.polymarket.com").get(path, params)
+    return Service(NAME, "https://gamma-api.polymarket.com", rates=_RATES).get(path, params)
 
 
 def _launched(event: Record) -> list[Record]:
@@ -65,9 +79,23 @@ def _launched(event: Record) -> list[Record]:
     return [market for market in event["markets"] if market.get("active", True) or market.get("closed")]
 
 
+def _contenders(event: Record) -> list[Option]:
+    """An "Other" that is not traded can still win. Its price is what the named contenders leave."""
+    legs = [_leg(market) for market in _launched(event)]
+    names = [(market.get("groupItemTitle") or "").strip() for market in event["markets"]]
+    if not legs or OTHER not in names or any(leg.label.strip() == OTHER for leg in legs):
+        return legs
+    if all(leg.settled for leg in legs):
+        won = all(leg.happened is False for leg in legs)
+        return [*legs, Option(OTHER, None, True, won, latest(*(leg.settled_at for leg in legs)))]
+    prices = [leg.price for leg in legs if not leg.settled]
+    rest = None if None in prices else max(round(1 - sum(filter(None, prices)), 6), _LEAST_PRICE)
+    return [*legs, Option(OTHER, rest)]
+
+
 def _unpack(event: Record) -> Iterator[Entry]:
     markets = _launched(event)
-    if event.get("negRisk") and (options := one_of([_leg(market) for market in markets])):
+    if event.get("negRisk") and (options := one_of(_contenders(event))):
         yield _choice(event, options)
     else:
         yield from each(NAME, markets, lambda market: [_market(market, event)])
@@ -103,8 +131,7 @@ def _market(market: Record, event: Record | None = None) -> Market:
 
 def _leg(market: Record) -> Option:
     yes = {option.label.casefold(): option for option in _options(market)}["yes"]
-    label = market.get("groupItemTitle") or market["question"]
-    return Option(label, yes.price, yes.settled, yes.happened, yes.settled_at)
+    return replace(yes, label=market.get("groupItemTitle") or market["question"])
 
 
 def _options(market: Record) -> list[Option]:
@@ -116,8 +143,9 @@ def _options(market: Record) -> list[Option]:
         raise KeyError("outcomePrices")
     is_whole = settled and set(prices) == {0, 1}
     settled_at = latest(market.get("umaEndDate"), market.get("closedTime")) if settled else None
+    gap = spread(price(market.get("bestBid", 0)), price(market.get("bestAsk")))
     return [
-        Option(str(label), paid, settled, paid == 1 if is_whole else None, settled_at)
+        Option(str(label), paid, settled, paid == 1 if is_whole else None, settled_at, gap)
         for label, paid in zip(labels, prices, strict=True)
     ]
 
