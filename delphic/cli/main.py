@@ -8,7 +8,7 @@ import sys
 
 import typer
 
-from delphic.cli import experiments, forecasting, learning, markets, memory, reporting
+from delphic.cli import doctor, experiments, forecasting, learning, markets, memory, reporting
 from delphic.domain.errors import DelphicError
 
 _INTERRUPTED = 130
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (forecasting, learning, experiments, reporting, markets):
+for commands in (forecasting, learning, experiments, reporting, markets, doctor):
     app.add_typer(commands.app)
 app.add_typer(memory.app, name="memory")
 app.add_typer(experiments.data_app, name="data")

@@ -93,6 +93,7 @@ class Provider:
         app = web.Application(client_max_size=2**26)
         routes = {"/v1/chat/completions": self._openai, "/v1beta/models/{call}": self._gemini}
         routes |= {"/v1/messages": self._anthropic, "/api/chat": self._ollama, "/api/show": self._show}
+        routes["/openai/deployments/{name}/chat/completions"] = self._openai  # Azure's path.
         app.add_routes([web.post(path, handler) for path, handler in routes.items()])
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.05, handler_cancellation=True)
         await self._runner.setup()
