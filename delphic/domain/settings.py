@@ -101,6 +101,15 @@ class Settings(BaseModel):
     queries: int = Field(4, ge=1, le=10, description="Searches in one pass.")
     hits: int = Field(5, ge=1, le=20, description="Results asked of each search.")
     second_pass: bool = Field(False, description="Search again for recalled factors that still lack evidence.")
+    research: Literal["pass", "loop"] = Field(
+        "pass", description="One pass of queries, or a loop in which the model searches, reads and keeps a summary."
+    )
+    research_steps: int = Field(
+        8, ge=1, le=30, description="The most searches and readings of `research=loop`, at one model call each."
+    )
+    research_tokens: int = Field(
+        60_000, ge=1000, description="Tokens that the loop may spend on one question before it stops."
+    )
     fetch_history: bool | None = Field(
         None,
         description="Fetch a history that is named, such as fred:ID. "

@@ -52,6 +52,9 @@ class Bill:
         receipt["cost_usd"] = None if cost is None or so_far is None else round(so_far + cost, 10)
         self._owed = self._owed if cost is None else cost
         if self._budget:
+            if self._reserved is not None and self._owed > self._reserved:
+                self._budget.enlarge(self._reserved, self._owed)
+                self._reserved = self._owed
             seen, key = self._budget.surcharges, self._model.fingerprint
             seen[key] = max(seen.get(key, 0.0), self._owed if self._owed > self._foreseen else 0.0)
 

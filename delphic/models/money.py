@@ -58,6 +58,10 @@ class Budget:
                 "again to go on."
             )
 
+    def enlarge(self, reserved: float, cost: float) -> None:
+        """A call has cost more than was set aside, and is not yet stored."""
+        self._reserved[self._reserved.index(reserved)] = cost
+
     def settle(self, reserved: float, cost: float) -> None:
         self._reserved.remove(reserved)
         self.spent += cost

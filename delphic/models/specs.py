@@ -27,6 +27,7 @@ HOW_TO_NAME = (
     "another LangChain provider's prefix, or a name from delphic.toml."
 )
 _HOSTED_DEFAULTS = {"openai": "openai:gpt-5.4-mini", "google": "google:gemini-3.5-flash-lite"}
+_CHECK_PARAMETERS = "google", "anthropic", "local"
 _OPENAI_ADDRESS = "https://api.openai.com/v1"
 
 # Classes are told apart by name, so that no provider need be imported.
@@ -176,7 +177,7 @@ class ModelSpec:
         )
 
     def check(self) -> None:
-        """Refuse a named model that could not be called. For a provider that we do not know, it blocks."""
+        """Refuse a named model that could not be called. It may block, to import a provider's package."""
         if self.chat is not None:
             return
         if not self.name or not self.provider.isidentifier() or "://" in self.label:
@@ -189,7 +190,7 @@ class ModelSpec:
             raise InputError(f"{variables[0]} holds a space or a character outside ASCII. Copy it again.")
         if self.address and self.provider != "ollama" and not self.address.startswith(("http://", "https://")):
             raise InputError(f"The address of {self.label} must start with http:// or https://.")
-        if self.provider not in SERVICES:
+        if self.provider not in SERVICES or (self.parameters and self.provider in _CHECK_PARAMETERS):
             from delphic.models.providers import open_client
 
             open_client(self)
