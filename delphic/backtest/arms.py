@@ -70,8 +70,7 @@ class Arm:
 
     def identity(self) -> dict[str, Any]:
         """What must not change when a run is resumed."""
-        settings = self.settings.identity()
-        settings["model"] = self.parts.model_for(self.settings).label if self.settings.agents else None
+        settings = self.settings.identity() | self.parts.models_identity(self.settings)
         ours = [graph for graph in (self.graph, self.revision_graph) if isinstance(graph, Graph)]
         return settings | {
             "swapped": [name for graph in ours for name in graph.parts.swapped],

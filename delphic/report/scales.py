@@ -69,6 +69,11 @@ def _distributions_chart(question: Question, forecast: Forecast, came: float | N
         {"name": f"Agent {turn['agent']}", "colour": turn["agent"] - 1, "points": curve(turn["quantiles"])}
         for turn in last_round(forecast["panel"])
     ]
+    series += [
+        {"name": one["name"].capitalize(), "colour": "muted", "points": curve(one["quantiles"]), "dashed": True}
+        for one in (forecast["blend"]["ingredients"] if forecast["blend"] else ())
+        if one["name"] != "panel"
+    ]
     if came is not None:
         line = [{"x": came, "y": end, "radius": 0} for end in (0, 1)]
         series.append({"name": "Outcome", "colour": "bad", "points": line, "dashed": True})

@@ -38,7 +38,7 @@ function transcript({ text }, { call }) {
   return [parts.map(([name, lines]) => [h("h3", name), h("pre", text(lines))]), call.error && h("p.bad", call.error)];
 }
 
-function pathsCard({ forecast, label }) {
+function pathsCard({ forecast, label, scored }) {
   const agents = distinct(forecast.panel.map((turn) => turn.agent));
   const series = agents.map((agent) => ({
     name: `Agent ${agent}`,
@@ -49,7 +49,10 @@ function pathsCard({ forecast, label }) {
   }));
   const rounds = Math.max(...forecast.panel.map((turn) => turn.round));
   if (rounds < 2) return null;
-  const spec = { x: { format: "round", min: 1, max: rounds }, y: { format: "percent", min: 0, max: 1 }, series };
+  // In a long list every chance may be small.
+  const highest = Math.max(...forecast.panel.map((turn) => turn.probabilities[label]));
+  const max = scored.length > 2 ? [0.05, 0.25, 1].find((one) => highest <= one) : 1;
+  const spec = { x: { format: "round", min: 1, max: rounds }, y: { format: "percent", min: 0, max }, series };
   return card("Each agent's path", `The chance of “${label}”, round by round.`, chartOf(spec, "Each agent's path"));
 }
 
