@@ -201,7 +201,7 @@ def _scores(question: Question, answer: Answer, results: Mapping[str, Any]) -> d
     found = {"CRPS" if question.kind else "Brier": score.loss, "Log score": score.log_score}
     return {
         name: value
-        for name, value in (found | {"Market's Brier": market and market.brier}).items()
+        for name, value in (found | {"Market's Brier": market.brier if market else None}).items()
         if value is not None
     }
 
