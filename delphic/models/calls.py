@@ -19,7 +19,7 @@ from delphic.domain.forecast import Receipt
 from delphic.domain.settings import Settings
 from delphic.ledger import Call
 from delphic.models.billing import Bill
-from delphic.models.faults import Fault, fault_in, interpret
+from delphic.models.faults import Fault, fault_in, hide_keys_in, interpret
 from delphic.models.framing import Framing, Shorten
 from delphic.models.limiter import Limiter
 from delphic.models.metering import unmetered
@@ -241,6 +241,7 @@ class _Exchange:
                     self.bill.turned_down()
                 return fault
             self.limiter.accepted()
+            hide_keys_in(message, model)
             self.replies.append(message.text)
             await self.bill.count(message)
         return fault_in(message, model) or message

@@ -37,6 +37,8 @@ _UNSUPPORTED = _any_of(r"unsupported|not support|unknown|unrecogni[sz]ed|not per
 _RETRY_DELAY = re.compile(r"retryDelay\W+([\d.]+)s")
 # Providers quote a refused key back, and errors are printed and stored.
 _KEY_SHAPED = re.compile(r"\b(sk-|AIza|gsk_|xai-)[\w*.-]{6,}")
+# A stand-in such as "test" or "ollama" is also a word.
+_SHORTEST_REAL_KEY = 12
 _NETWORK_ERRORS = {"TransportError", "ClientError", "APIConnectionError", "OSError"}
 _REFUSALS = {"refusal", "content_filter", "SAFETY", "PROHIBITED_CONTENT", "BLOCKLIST", "SPII", "RECITATION"}
 
@@ -104,6 +106,13 @@ def fault_in(reply: AIMessage, model: ModelSpec) -> Fault | None:
         reason = getattr(said, "name", said) or ": ".join(map(str, filter(None, [finish, details])))
         return Fault("final", f"it declined to answer ({without_keys(str(reason), model.secrets)})")
     return None
+
+
+def hide_keys_in(reply: AIMessage, model: ModelSpec) -> None:
+    """A gateway may give its complaint about a key as the model's reply, and replies are stored."""
+    for secret in model.secrets:
+        if len(secret) >= _SHORTEST_REAL_KEY and secret in reply.text:
+            reply.content = reply.text.replace(secret, "***")
 
 
 def without_keys(text: str, secrets: Iterable[str] = ()) -> str:

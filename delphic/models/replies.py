@@ -18,7 +18,7 @@ from delphic.models.schemas import Schema, portable
 
 __all__ = ["GENERAL", "InvalidReplyError", "ReplyFormat", "Schema", "choice", "general", "several", "text", "whole"]
 
-GENERAL = "In general words, with no names or dates."
+GENERAL = "For any event of this kind: no contender, place or date of one."
 
 
 def text(longest: int | None, description: str | None = None) -> Any:

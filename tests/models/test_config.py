@@ -1,13 +1,18 @@
 """Parameters, roles and delphic.toml; and where keys may go."""
 
+from contextlib import suppress
+from functools import partial
+
 import pytest
 from langchain_openai import ChatOpenAI
+from langgraph_sdk import get_sync_client
 
 from delphic import InputError, Workspace, build_forecast_graph, forecast_graph
 from tests.conftest import KEY
 from tests.support.provider import Provider, Raw
 from tests.support.questions import ferry, match, write_lines
 from tests.support.search_servers import SearchServer
+from tests.support.servers import langgraph_server
 from tests.support.web_server import set_environment
 
 OTHER_KEY = "plainOtherSecret77"
@@ -147,6 +152,23 @@ def test_a_key_that_a_server_quotes_is_nowhere(provider, second, configure, cli,
     stored = f"{list(ledger.entries())} {ledger.calls(keys)}"
     assert "Bad request from" in printed and stored.count("Bad request from") == 2
     assert OTHER_KEY in second.seen[0].key and OTHER_KEY not in printed + stored + page.read_text()
+
+
+def test_a_key_in_a_reply_is_not_kept(provider):
+    provider.script = lambda seen: {"rationale": f"Sent {seen.key}", "cited": [], "probability": 0.5}
+    assert forecast()["rationale"] == "Sent Bearer ***"
+
+
+def test_a_servers_caller_can_use_the_files_models_and_no_other_address(provider, second, configure, tmp_path):
+    configure(f'[models.lab]\nmodel = "anthropic:m"\nbase_url = "{provider.url}"')
+    with langgraph_server(tmp_path) as url:
+        run = partial(get_sync_client(url=url).runs.wait, None, "forecast", input=ferry())
+        context = {"preset": "infodelphi", "agent_models": ["lab", "ollama:m", "openrouter:m"], "temperature": 0.1}
+        assert len(run(context=context)["forecast"]["panel"]) == 6
+        for context in {"model": f"openai:m?base_url={second.url}"}, {"model": "openai:m", "base_url": second.url}:
+            with suppress(Exception):
+                run(context=context)
+    assert not second.seen
 
 
 @pytest.mark.parametrize(
