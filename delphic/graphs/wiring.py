@@ -19,6 +19,7 @@ from delphic.graphs.compiled import Form, Graph
 from delphic.graphs.context import SettingsState, chosen_settings, latest, settings_of
 from delphic.graphs.user_nodes import Body, Check, Update, UserNode, as_body, run_is_sync
 from delphic.memory import check_parts
+from delphic.models.roles import Role
 from delphic.runtime.step import Parts, Step
 from delphic.runtime.workspace import Workspace
 from delphic.system import eventloop
@@ -61,10 +62,20 @@ class Branch(Runnable[Any, Any]):
 
 
 class Wiring:
-    """Builds a graph from its `stock` nodes, as changed by the keywords that its builder was given."""
+    """Builds a graph from its `stock` nodes, as changed by the keywords that its builder was given.
 
-    def __init__(self, stock: Mapping[str, Body], keywords: Mapping[str, Any], check: Check | None = None) -> None:
-        self._stock, self._check = stock, check
+    `roles` says whose model a node calls, and those after it, where that is not the default one.
+    """
+
+    def __init__(
+        self,
+        stock: Mapping[str, Body],
+        keywords: Mapping[str, Any],
+        check: Check | None = None,
+        *,
+        roles: Mapping[str, Role] | None = None,
+    ) -> None:
+        self._stock, self._check, self._roles = stock, check, roles or {}
         self._keywords = keywords = {name: value for name, value in keywords.items() if value is not None}
         known = ["nodes", "after", "state", *_PARTS, *_COMPILE_OPTIONS]
         for name in keywords.keys() - known:
@@ -109,7 +120,7 @@ class Wiring:
                 stock = self._stock.get(name)
                 body = as_body(name, self._own[name], stock, keys, self._check) if name in self._own else stock
                 assert body
-                graph.add_node(name, _Node(name, body, guard, self.parts))
+                graph.add_node(name, _Node(name, body, guard, self.parts, self._roles.get(anchor, "default")))
 
     def subgraph(self, graph: Builder) -> CompiledStateGraph[Any, Any, Any, Any]:
         """Compile a part of the graph. Interrupts may name its nodes as if they were the whole graph's."""
@@ -154,8 +165,8 @@ class Wiring:
 
 
 class _Node(Runnable[Any, Any]):
-    def __init__(self, name: str, body: Body, guard: Guard | None, parts: Parts) -> None:
-        self.name, self._body, self._guard, self._parts = name, body, guard, parts
+    def __init__(self, name: str, body: Body, guard: Guard | None, parts: Parts, role: Role) -> None:
+        self.name, self._body, self._guard, self._parts, self._role = name, body, guard, parts, role
 
     def invoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Any:
         return eventloop.run(self._run(input, config or {}, sync=True))
@@ -166,7 +177,7 @@ class _Node(Runnable[Any, Any]):
     async def _run(self, state: Any, config: RunnableConfig, *, sync: bool) -> Any:
         run_is_sync.set(sync)
         chosen = chosen_settings(state, config)
-        step = Step(settings_of(chosen), await Workspace.current_async(), self._parts)
+        step = Step(settings_of(chosen), await Workspace.current_async(), self._parts, role=self._role)
         result = await (self._guard(self._body, state, step) if self._guard else self._body(state, step))
         if isinstance(result, Command) and result.graph:
             return result

@@ -9,7 +9,7 @@ from delphic.runtime.step import Step
 
 async def agent(state: ForecastState, step: Step) -> Update:
     try:
-        return {"panel": [await answer(state, step)]}
+        return {"panel": [await answer(state, step)]} | ({"notes": step.notes} if step.notes else {})
     except ModelError as error:
         return {"failures": [{"round": state["round"], "agent": state["agent"], "error": str(error)}]}
     finally:

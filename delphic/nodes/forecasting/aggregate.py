@@ -19,4 +19,5 @@ async def aggregate(state: ForecastState, step: Step) -> Update:
     return {
         "pooled": merged if question.kind else question.choices.ordered(merged),
         "rationale": read_citations(reply, seen + [one for turn in turns for one in turn["cited"]], [])[0],
+        "notes": step.notes,
     }
