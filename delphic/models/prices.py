@@ -6,10 +6,11 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from langchain_core.messages import AIMessage
+if TYPE_CHECKING:
+    from langchain_core.messages import AIMessage
 
 # Below every provider's long-context tier, and large enough to read a rate without rounding.
 _SAMPLE_TOKENS = 100_000
@@ -45,7 +46,7 @@ class Price:
 FREE = Price(0, 0)
 
 
-def cost_of(message: AIMessage, price: Price | None) -> float | None:
+def cost_of(message: "AIMessage", price: Price | None) -> float | None:
     """What the server says that it charged, else what the tokens cost."""
     facts = message.response_metadata
     for report in facts.get("token_usage"), facts:
