@@ -13,7 +13,7 @@ from delphic.domain.question import Question
 from delphic.domain.resolution import Case
 
 # A run with less evidence than this never touches the disk.
-HELD_CHARS = 20_000_000
+HELD_CHARS = 2_000_000
 
 
 class _Place(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any
 
 from delphic.backtest.arms import Arm, arms_from, with_seeds
 from delphic.backtest.folder import RunFolder
+from delphic.backtest.heap import release_freed_memory
 from delphic.backtest.plan import Period, Plan, Selection, make_plan, split_options
 from delphic.backtest.released import as_begun
 from delphic.backtest.replay import as_recorded, recordings_in
@@ -128,6 +129,7 @@ def walk(
         except HaltError:
             Results.write(folder)
             raise
+        walkers.clear()  # Each holds a track record, and scoring needs the room.
         return Results.write(folder)
 
 
@@ -150,8 +152,10 @@ class _Walker:
             if self._learns() and period.start.isoformat() not in self._revisions:
                 self._progress(f"{name}: learning", 0)
                 await self._learn(period.start.isoformat())
+                release_freed_memory()
             self._progress(f"{name}: forecasting", len(period.cases) - len(left))
             await eventloop.for_each(left, forecast, concurrency)
+            release_freed_memory()
 
     def _learns(self) -> bool:
         settings = self.arm.settings
