@@ -17,7 +17,7 @@ from delphic.domain.errors import InputError, suggestion
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.question import Question
 from delphic.domain.resolution import Case
-from delphic.ledger import Ledger
+from delphic.ledger import LIVE, Ledger
 from delphic.memory.foco.portable import MemoryFile
 from delphic.models import ModelSpec
 from delphic.runtime.version import VERSION
@@ -129,6 +129,8 @@ def make_plan(
     names = [arm.name for arm in arms] + list({arm.seed_of for arm in arms if arm.seed_of})
     if not arms or len(set(names)) < len(names):
         raise InputError("A backtest needs at least one arm, and each arm a name of its own.")
+    if LIVE in names:
+        raise InputError(f"An arm cannot be named {LIVE!r}, which stands for forecasts made outside a backtest.")
     undated = [case.question.id for case in dataset.cases if not case.question.as_of]
     periods = _periods([case for case in dataset.cases if case.question.as_of], selection)
     if not periods:

@@ -15,6 +15,7 @@ from delphic.domain.question import Question
 from delphic.domain.settings import Settings
 from delphic.graphs.compiled import Graph
 from delphic.graphs.forecast import build_forecast_graph
+from delphic.ledger import LIVE
 from delphic.nodes.forecasting.record import assembled, keep
 from delphic.nodes.forecasting.state import ForecastState, Update
 from delphic.runtime.step import Step
@@ -66,7 +67,8 @@ def recordings_in(path: Path, dataset: Dataset) -> tuple[list[Recording], Datase
 
 
 def as_recorded(recording: Recording) -> Arm:
-    return recording.replayed(Arm(recording.name, _AS_RECORDED))
+    name = f"{LIVE} (recorded)" if recording.name == LIVE else recording.name
+    return recording.replayed(Arm(name, _AS_RECORDED))
 
 
 class _Replay:

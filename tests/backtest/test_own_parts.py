@@ -102,6 +102,11 @@ def test_a_run_resumes_only_with_the_same_parts(provider, tmp_path, part, make):
         run_backtest(SEASON[:1], tmp_path, ["cot"], **{part: make(1)})
 
 
+def test_an_arm_cannot_pass_for_the_live_one(tmp_path):
+    with pytest.raises(InputError, match="cannot be named 'live'"):
+        run_backtest(SEASON, tmp_path, [Arm("live", graph=Constant())])
+
+
 def test_a_misspelt_option_is_named(tmp_path):
     with pytest.raises(InputError, match="'prompts'"):
         run_backtest(SEASON, tmp_path, prompt={})
