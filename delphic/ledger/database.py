@@ -1,11 +1,14 @@
 """Opening, migrating and locking the database: SQLite in a folder, or PostgreSQL."""
 
 import os
+import shutil
+import sqlite3
+import tempfile
 import threading
 import weakref
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -19,6 +22,7 @@ from delphic.domain.errors import InputError, StorageError
 from delphic.ledger.tables import SCHEMA_REVISION
 
 LEDGER_FILE = "ledger.sqlite"
+_KEYS_PER_QUERY = 500
 _engines: weakref.WeakSet[sql.Engine] = weakref.WeakSet()
 
 
@@ -36,24 +40,57 @@ if hasattr(os, "register_at_fork"):
 
 class Database:
     def __init__(self, folder: Path, url: str | None = None) -> None:
-        self._folder = folder
+        self._folder, file = folder, folder / LEDGER_FILE
         self._turns: dict[str, threading.Lock] = {}
-        self._name = "the ledger at DELPHIC_DATABASE_URL" if url else f"the ledger {folder / LEDGER_FILE}"
+        self._thread = threading.local()
+        self._name = "the ledger at DELPHIC_DATABASE_URL" if url else f"the ledger {file}"
         with self._explained():
-            self._engine = _engine(url or sql.URL.create("sqlite", database=str(folder / LEDGER_FILE)))
-            # Closing folds SQLite's log into its file, so that the file alone is a whole copy.
-            weakref.finalize(self, self._engine.dispose)
-            _engines.add(self._engine)
-            self._is_sqlite = self._engine.dialect.name == "sqlite"
+            self.is_read_only = not url and file.exists() and not all(os.access(one, os.W_OK) for one in (folder, file))
+            self._connect(url or _sqlite_url(file, read_only=self.is_read_only))
             if self._is_sqlite:
                 folder.mkdir(parents=True, exist_ok=True)
         if self._revision() != SCHEMA_REVISION:
-            self._migrate()
+            self._migrate_a_copy() if self.is_read_only else self._migrate()
+
+    def require_writable(self) -> None:
+        """Before any work is paid for."""
+        if self.is_read_only:
+            raise StorageError(f"Cannot use {self._name}: it is read-only, and this command writes to it.")
 
     @contextmanager
     def transaction(self) -> Iterator[sql.Connection]:
-        with self._explained(), self._engine.begin() as connection:
+        with self._explained():
+            if connection := getattr(self._thread, "exclusive", None):
+                yield connection
+            else:
+                with self._engine.begin() as connection:
+                    yield connection
+
+    @contextmanager
+    def exclusive(self) -> Iterator[sql.Connection]:
+        """For writes that rest on reads. All that this thread does inside is one transaction, and others wait."""
+        if connection := getattr(self._thread, "exclusive", None):
             yield connection
+            return
+        self.require_writable()
+        with self._turns.setdefault("exclusive", threading.Lock()), self.transaction() as connection:
+            if self._is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(_advisory_lock("exclusive"))
+            self._thread.exclusive = connection
+            try:
+                yield connection
+            finally:
+                self._thread.exclusive = None
+
+    def rows(self, query: sql.Executable) -> Iterator[Any]:
+        with self.transaction() as connection:
+            yield from connection.execute(query)
+
+    def rows_among(self, query: Any, column: sql.ColumnElement[str], values: Sequence[str]) -> Iterator[Any]:
+        for start in range(0, len(values), _KEYS_PER_QUERY):
+            yield from self.rows(query.where(column.in_(values[start : start + _KEYS_PER_QUERY])))
 
     def upsert(self, connection: sql.Connection, table: sql.Table, rows: list[Any], *, replace: bool) -> None:
         """Insert rows. One whose key exists replaces the old row, or is dropped."""
@@ -70,6 +107,7 @@ class Database:
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
         """Wait for every other process that holds `name`. A killed holder frees it."""
+        self.require_writable()
         if self._is_sqlite:
             lock = FileLock(self._folder / f"{name}.lock")
             with self._explained():
@@ -81,8 +119,15 @@ class Database:
         else:
             # Threads queue here first, or they would wait holding every connection that the holder needs.
             with self._turns.setdefault(name, threading.Lock()), self.transaction() as connection:
-                connection.execute(sql.select(sql.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+                connection.execute(_advisory_lock(name))
                 yield
+
+    def _connect(self, address: str | sql.URL) -> None:
+        self._engine = _engine(address)
+        # Closing folds SQLite's log into its file, so that the file alone is a whole copy.
+        weakref.finalize(self, self._engine.dispose)
+        _engines.add(self._engine)
+        self._is_sqlite = self._engine.dialect.name == "sqlite"
 
     def _revision(self) -> str | None:
         with self.transaction() as connection:
@@ -106,13 +151,34 @@ class Database:
             config.set_main_option("script_location", str(Path(__file__).parent / "migrations").replace("%", "%%"))
             command.upgrade(config, "head")
 
+    def _migrate_a_copy(self) -> None:
+        with self._explained():
+            folder = Path(tempfile.mkdtemp(prefix="delphic-"))
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            with self._engine.connect() as source, closing(sqlite3.connect(folder / LEDGER_FILE)) as copy:
+                source.connection.backup(copy)
+            Database(folder)._engine.dispose()
+            self._connect(_sqlite_url(folder / LEDGER_FILE, read_only=True))
+
     @contextmanager
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (SQLAlchemyError, OSError, zstandard.ZstdError) as error:
+        except (SQLAlchemyError, sqlite3.Error, OSError, zstandard.ZstdError) as error:
             cause = str(getattr(error, "orig", None) or error).splitlines()[0]
             raise StorageError(f"Cannot use {self._name}: {cause}. What it held before is untouched.") from error
+
+
+def _advisory_lock(name: str) -> sql.Executable:
+    return sql.select(sql.func.pg_advisory_xact_lock(zlib.crc32(name.encode())))
+
+
+def _sqlite_url(file: Path, *, read_only: bool) -> sql.URL:
+    if not read_only:
+        return sql.URL.create("sqlite", database=str(file))
+    # SQLite must create a log to read a file that has none, unless it is told that the file will not change.
+    how = {"mode": "ro"} if file.with_name(f"{file.name}-wal").exists() else {"immutable": "1"}
+    return sql.URL.create("sqlite", database=file.absolute().as_uri(), query={"uri": "true"} | how)
 
 
 def _engine(address: str | sql.URL) -> sql.Engine:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from delphic.domain.forecast import Forecast, Receipt
 from delphic.domain.question import Question
+from delphic.domain.resolution import Resolution
 
 # The arm of every forecast made outside a backtest.
 LIVE = "live"
@@ -16,7 +17,7 @@ class Entry:
     """One attempt at a question: a forecast, or the reason that there is none.
 
     `question` has no evidence. `Ledger.evidence(entry.evidence_key)` gives it, with the documents that were too late
-    for this forecast, since a retrospective may read them.
+    for this forecast, since a retrospective may read them. The ledger sets `made_at`, in the live arm only.
     """
 
     key: str
@@ -27,6 +28,7 @@ class Entry:
     forecast: Forecast | None
     error: str | None = None
     evidence_key: str | None = None
+    made_at: datetime | None = None
 
 
 class Answered(NamedTuple):
@@ -36,6 +38,14 @@ class Answered(NamedTuple):
     question_key: str
     as_of: datetime
     setup: str
+    made_at: datetime | None = None
+
+
+class Replaced(NamedTuple):
+    """An outcome as it stood until a correction."""
+
+    at: datetime
+    resolution: Resolution
 
 
 @dataclass(frozen=True, slots=True)

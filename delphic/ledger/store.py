@@ -5,120 +5,156 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import sqlalchemy as sql
 
 from delphic.domain import utc
-from delphic.domain.forecast import Forecast, Usage
+from delphic.domain.forecast import NO_PANEL, Forecast, Usage, total_usage
 from delphic.domain.question import Document, Question
 from delphic.domain.resolution import Case, Resolution
-from delphic.ledger import tables
+from delphic.ledger import corrections, occasions, tables
 from delphic.ledger.database import Database
-from delphic.ledger.rows import Answered, Call, Entry, Json
+from delphic.ledger.occasions import Occasion, filed
+from delphic.ledger.rows import LIVE, Answered, Call, Entry, Json, Replaced
 from delphic.system.eventloop import Batcher
 
-_KEYS_PER_QUERY = 500
 _RECEIPT_FIELDS = (*Usage.__annotations__, "key", "purpose", "model")
+_FORECAST, _RESOLUTION, _NOTE = tables.forecasts.c, tables.resolutions.c, tables.notes.c
+_ANSWERED = (
+    sql.select(_FORECAST.arm, *(_FORECAST[name] for name in Answered._fields))
+    .where(_FORECAST.forecast.is_not(None))
+    .order_by(_FORECAST.as_of, _FORECAST.made_at)
+)
 
 
 class Ledger:
+    """`paid` is what the calls that were recorded through this object cost."""
+
     def __init__(self, folder: Path, url: str | None = None) -> None:
         self.database = Database(folder, url)
         self.lock = self.database.lock
+        self.paid = total_usage([])
+        self._rows, self._rows_among = self.database.rows, self.database.rows_among
         self.call: Batcher[str, Call | None] = Batcher(lambda keys: list(map(self.calls(keys).get, keys)))
         self.keep_call: Batcher[Call, None] = Batcher(self.save_calls)
         self.keep_entry: Batcher[tuple[Entry, list[Json]], None] = Batcher(self.save_entries)
 
     def save_entries(self, entries: Sequence[tuple[Entry, list[Json]]]) -> None:
         """Store forecasts, each with its documents. A key that is stored again replaces its earlier attempt."""
-        rows = {
-            entry.key: {
-                "key": entry.key,
-                "run": entry.run,
-                "arm": entry.arm,
-                "question_key": entry.question.key,
-                "question_id": entry.question.id,
-                "as_of": entry.as_of,
-                "made_at": utc.now(),
-                "setup": entry.forecast and entry.forecast["setup"],
-                "question": entry.question.without_evidence(),
-                "forecast": entry.forecast,
-                "error": entry.error,
-                "pool": entry.evidence_key,
-            }
-            for entry, _ in entries
-        }
         pools = [
             {"key": entry.evidence_key, "documents": documents} for entry, documents in entries if entry.evidence_key
         ]
-        with self.database.transaction() as connection:
+        with self.database.exclusive() as connection:
+            on_record = self.occasions(entry.question.id for entry, _ in entries if entry.arm == LIVE)
+            rows = {
+                entry.key: {
+                    "key": entry.key,
+                    "run": entry.run,
+                    "arm": entry.arm,
+                    "question_key": occasions.file(entry, on_record) if entry.arm == LIVE else entry.question.key,
+                    "question_id": entry.question.id,
+                    "as_of": entry.as_of,
+                    "made_at": entry.made_at or utc.now(),
+                    "setup": entry.forecast and entry.forecast["setup"],
+                    "question": entry.question.without_evidence(),
+                    "forecast": entry.forecast,
+                    "error": entry.error,
+                    "pool": entry.evidence_key,
+                }
+                for entry, _ in entries
+            }
             self.database.upsert(connection, tables.pools, pools, replace=False)
             self.database.upsert(connection, tables.forecasts, list(rows.values()), replace=True)
 
     def entries(self, *, resolved_by: datetime | None = None, **equal: str) -> Iterator[Entry]:
         """Attempts in time order, filtered by columns such as `arm`, `run`, `key` or `question_id`."""
-        table = tables.forecasts
-        query = sql.select(table).filter_by(**equal).order_by(table.c.as_of, table.c.question_key, table.c.made_at)
+        query = sql.select(tables.forecasts).filter_by(**equal)
         if resolved_by:
-            known = sql.select(tables.resolutions.c.question_key).where(tables.resolutions.c.first_known <= resolved_by)
-            query = query.where(table.c.question_key.in_(known))
-        return map(_entry, self._rows(query))
+            known = sql.select(_RESOLUTION.question_key).where(_RESOLUTION.first_known <= resolved_by)
+            query = query.where(_FORECAST.question_key.in_(known))
+        return map(_entry, self._rows(query.order_by(_FORECAST.as_of, _FORECAST.question_key, _FORECAST.made_at)))
 
     def entries_by_key(self, keys: Sequence[str]) -> dict[str, Entry]:
-        rows = self._rows_among(sql.select(tables.forecasts), tables.forecasts.c.key, keys)
-        return {row.key: _entry(row) for row in rows}
+        return {row.key: _entry(row) for row in self._rows_among(sql.select(tables.forecasts), _FORECAST.key, keys)}
 
     def asked(self, keys: Sequence[str]) -> list[Question]:
         """The questions of these forecasts."""
-        rows = self._rows_among(sql.select(tables.forecasts.c.question), tables.forecasts.c.key, keys)
-        return [Question.model_validate(row.question) for row in rows]
+        rows = self._rows_among(sql.select(_FORECAST.question, _FORECAST.question_key), _FORECAST.key, keys)
+        return [filed(row.question, row.question_key) for row in rows]
 
     def answered(self, **equal: str) -> list[Answered]:
         """The attempts that gave a forecast, in time order."""
-        table = tables.forecasts
-        query = sql.select(*(table.c[name] for name in Answered._fields)).filter_by(**equal)
-        query = query.where(table.c.forecast.is_not(None)).order_by(table.c.as_of, table.c.made_at)
-        return [Answered(*row) for row in self._rows(query)]
+        return list(map(_answered, self._rows(_ANSWERED.filter_by(**equal))))
+
+    def unsettled(self, arm: str, id_prefix: str = "") -> dict[str, str]:
+        """For each id with something left to resolve, the key of its latest forecast."""
+        settled = sql.select(_RESOLUTION.question_key).where(_RESOLUTION.settled)
+        query = _ANSWERED.add_columns(_FORECAST.question_id).where(
+            _FORECAST.arm == arm,
+            _FORECAST.question_id.startswith(id_prefix, autoescape=True),
+            ~settled.where(_RESOLUTION.question_key == _FORECAST.question_key).exists(),
+        )
+        return {row.question_id: row.key for row in self._rows(query)}
+
+    def latest_live(self, arm: str, ids: Iterable[str]) -> dict[str, Entry]:
+        """For each of these ids, the newest forecast that was made with no `as_of`."""
+        query = _ANSWERED.add_columns(_FORECAST.question_id, _FORECAST.question).where(_FORECAST.arm == arm)
+        rows = self._rows_among(query, _FORECAST.question_id, list(ids))
+        keys = {row.question_id: row.key for row in rows if row.question["as_of"] is None}
+        return {entry.question.id: entry for entry in self.entries_by_key(list(keys.values())).values()}
+
+    def latest_forecasts(self, questions: Sequence[Question]) -> list[Entry | None]:
+        """For each question, the newest live forecast of the occasion that it would be filed under."""
+        on_record, now = self.occasions(question.id for question in questions), utc.now()
+        found = [occasions.asked_again(one, one.as_of or now, on_record[one.id]) for one in questions]
+        keys = [occasion.forecasts[-1].key if occasion and occasion.forecasts else "" for occasion in found]
+        return list(map(self.entries_by_key(keys).get, keys))
+
+    def unlearned(self, arm: str, note_kind: str, since_revision: int) -> dict[str, list[Answered]]:
+        """A panel's forecasts of each resolved occasion that has no such note, or has changed since that revision."""
+        noted = sql.exists().where(_NOTE.kind == note_kind, _NOTE.arm == arm, _NOTE.key == _RESOLUTION.question_key)
+        due = sql.select(_RESOLUTION.question_key).where((_RESOLUTION.revision > since_revision) | ~noted)
+        query = _ANSWERED.where(_FORECAST.arm == arm, _FORECAST.setup != NO_PANEL, _FORECAST.question_key.in_(due))
+        found = defaultdict(list)
+        for row in self._rows(query):
+            found[row.question_key].append(_answered(row))
+        return dict(found)
 
     def evidence(self, pool: str | None) -> list[Document]:
         query = sql.select(tables.pools).filter_by(key=pool)
         return [Document.model_validate(document) for row in self._rows(query) for document in row.documents]
 
-    def questions(self, ids: Iterable[str]) -> dict[str, list[Question]]:
-        """The distinct questions, forecast or resolved, that go by each of these ids or keys."""
-        wanted = list(ids)
-        found: dict[str, dict[str, Json]] = defaultdict(dict)
-        for table in (tables.resolutions, tables.forecasts):
-            for column in (table.c.question_id, table.c.question_key):
-                query = sql.select(column.label("name"), table.c.question_key, table.c.question)
-                for row in self._rows_among(query, column, wanted):
-                    found[row.name][row.question_key] = row.question
-        return {name: [Question.model_validate(one) for one in by_key.values()] for name, by_key in found.items()}
+    def occasions(self, ids: Iterable[str]) -> defaultdict[str, list[Occasion]]:
+        """The live occasions, forecast or resolved, that go by each id."""
+        return occasions.read(self.database, list(dict.fromkeys(ids)))
+
+    def ids_of(self, keys: Sequence[str]) -> dict[str, str]:
+        """The id of each of these that is an occasion's key."""
+        return {
+            row.question_key: row.question_id
+            for column in (_FORECAST, _RESOLUTION)
+            for row in self._rows_among(sql.select(column.question_key, column.question_id), column.question_key, keys)
+        }
+
+    def refile(self, forecast_keys: Sequence[str], question_key: str) -> None:
+        """Move forecasts to an occasion that only a later outcome has told apart."""
+        move = tables.forecasts.update().where(_FORECAST.key.in_(forecast_keys)).values(question_key=question_key)
+        with self.database.exclusive() as connection:
+            connection.execute(move)
 
     def resolve(self, cases: Iterable[Case]) -> int:
-        """Record outcomes, all or none, and count those that changed. A later word on an outcome corrects it."""
+        """Record outcomes under their questions' keys, all or none, and count those that changed.
+
+        A later word on an outcome corrects it, and `replaced` keeps the earlier one.
+        """
         resolved = [(case.question, case.resolution) for case in cases if case.resolution]
-        with self.lock("resolve"):
-            current = self.resolutions(question.key for question, _ in resolved)
-            revision = self.revision() + 1
-            rows = {}
-            for question, resolution in resolved:
-                key = question.key
-                if key in current and not resolution.void:
-                    resolution = Resolution(results=current[key].results | resolution.results)
-                if current.get(key) != resolution:
-                    current[key] = resolution
-                    rows[key] = {
-                        "question_key": key,
-                        "question_id": question.id,
-                        "revision": revision,
-                        "first_known": resolution.first_known,
-                        "question": question.without_evidence(),
-                        "resolution": resolution.model_dump(mode="json"),
-                    }
-            with self.database.transaction() as connection:
-                self.database.upsert(connection, tables.resolutions, list(rows.values()), replace=True)
-        return len(rows)
+        with self.database.exclusive():
+            return corrections.record(self.database, resolved, self.revision() + 1)
+
+    def replaced(self, question_keys: Iterable[str] | None = None) -> dict[str, list[Replaced]]:
+        """The outcomes that corrections took the place of, oldest first."""
+        return corrections.read(self.database, None if question_keys is None else list(question_keys))
 
     def revision(self) -> int:
         """Rises whenever an outcome is recorded or corrected."""
@@ -132,9 +168,10 @@ class Ledger:
 
     def resolved(self) -> Iterator[Case]:
         for row in self._rows(sql.select(tables.resolutions).order_by(tables.resolutions.c.question_key)):
-            yield Case(Question.model_validate(row.question), Resolution.model_validate(row.resolution))
+            yield Case(filed(row.question, row.question_key), Resolution.model_validate(row.resolution))
 
     def save_calls(self, calls: Sequence[Call]) -> None:
+        """Each was paid for. If another got its key first, a call is stored under a new one, which its receipt gets."""
         rows = [
             {name: value for name, value in call.receipt.items() if name in _RECEIPT_FIELDS}
             | {
@@ -144,8 +181,15 @@ class Ledger:
             }
             for call in calls
         ]
-        with self.database.transaction() as connection:
+        with self.database.exclusive() as connection:
+            column = tables.calls.c.key
+            taken = {row.key for row in self._rows_among(sql.select(column), column, [row["key"] for row in rows])}
+            for call, row in zip(calls, rows, strict=True):
+                if row["key"] in taken:
+                    row["key"] = call.receipt["key"] = uuid4().hex
+                taken.add(row["key"])
             self.database.upsert(connection, tables.calls, rows, replace=False)
+            self.paid = total_usage([self.paid, *(call.receipt for call in calls)])
 
     def calls(self, keys: Sequence[str]) -> dict[str, Call]:
         found = {}
@@ -169,24 +213,21 @@ class Ledger:
         with self.database.transaction() as connection:
             self.database.upsert(connection, tables.notes, rows, replace=True)
 
-    def notes(self, kind: str, arm: str = "") -> dict[str, Any]:
+    def notes(self, kind: str, arm: str = "", keys: Iterable[str] | None = None) -> dict[str, Any]:
         query = sql.select(tables.notes).filter_by(kind=kind, arm=arm)
-        return dict(sorted((row.key, row.body) for row in self._rows(query)))
+        rows = self._rows(query) if keys is None else self._rows_among(query, _NOTE.key, list(set(keys)))
+        return dict(sorted((row.key, row.body) for row in rows))
 
     def note(self, kind: str, key: str, arm: str = "") -> Any:
         rows = list(self._rows(sql.select(tables.notes).filter_by(kind=kind, arm=arm, key=key)))
         return rows[0].body if rows else None
 
-    def _rows(self, query: sql.Executable) -> Iterator[Any]:
-        with self.database.transaction() as connection:
-            yield from connection.execute(query)
 
-    def _rows_among(self, query: Any, column: sql.ColumnElement[str], values: Sequence[str]) -> Iterator[Any]:
-        for start in range(0, len(values), _KEYS_PER_QUERY):
-            yield from self._rows(query.where(column.in_(values[start : start + _KEYS_PER_QUERY])))
+def _answered(row: Any) -> Answered:
+    return Answered(row.key, row.question_key, row.as_of, row.setup, row.made_at if row.arm == LIVE else None)
 
 
 def _entry(row: Any) -> Entry:
     forecast = None if row.forecast is None else Forecast(row.forecast)
-    question = Question.model_validate(row.question)
-    return Entry(row.key, row.run, row.arm, row.as_of, question, forecast, row.error, row.pool)
+    question, made_at = filed(row.question, row.question_key), row.made_at if row.arm == LIVE else None
+    return Entry(row.key, row.run, row.arm, row.as_of, question, forecast, row.error, row.pool, made_at)

@@ -10,7 +10,7 @@ import zstandard
 from delphic.ledger.released import filled_in
 
 # Checked on opening, so that Alembic is imported only when there is something to migrate.
-SCHEMA_REVISION = "0001"
+SCHEMA_REVISION = "0002"
 
 
 class Packed(sql.TypeDecorator[Any]):
@@ -48,6 +48,7 @@ class Moment(sql.TypeDecorator[datetime]):
 
 metadata = sql.MetaData()
 
+# In the live arm, `question_key` names an occasion: see occasions.py.
 forecasts = sql.Table(
     "forecasts",
     metadata,
@@ -73,7 +74,8 @@ pools = sql.Table(
     sql.Column("documents", Packed, nullable=False),
 )
 
-# `revision` rises with each write, so a reader can ask for what changed.
+# One row for each occasion. `revision` rises with each write, so a reader can ask for what changed. `recorded_at` is
+# when the first outcome was written, and `settled` that nothing is left to resolve.
 resolutions = sql.Table(
     "resolutions",
     metadata,
@@ -82,6 +84,18 @@ resolutions = sql.Table(
     sql.Column("revision", sql.Integer, nullable=False, index=True),
     sql.Column("first_known", Moment),
     sql.Column("question", Packed, nullable=False),
+    sql.Column("resolution", Packed, nullable=False),
+    sql.Column("recorded_at", Moment),
+    sql.Column("settled", sql.Boolean, nullable=False, server_default=sql.true()),
+)
+
+# Each outcome that was replaced, under the revision that replaced it.
+corrections = sql.Table(
+    "corrections",
+    metadata,
+    sql.Column("question_key", sql.String, primary_key=True),
+    sql.Column("revision", sql.Integer, primary_key=True),
+    sql.Column("replaced_at", Moment, nullable=False),
     sql.Column("resolution", Packed, nullable=False),
 )
 

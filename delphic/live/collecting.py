@@ -1,6 +1,7 @@
 """Freezing searched evidence into a file of questions."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from delphic.domain import utc
@@ -34,7 +35,7 @@ def collect_evidence(
             rows[case.question.key] = row | {"as_of": row["as_of"] or utc.now().isoformat()} | _answer(case)
         progress()
 
-    with Workspace.current().within("collect").active():
+    with replace(Workspace.current().within("collect"), keeps_forecasts=False).active():
         eventloop.run(eventloop.for_each(cases, one, concurrency))
     return [rows[case.question.key] for case in cases if case.question.key in rows], errors
 

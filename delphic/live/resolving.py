@@ -1,6 +1,7 @@
 """Recording outcomes."""
 
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from delphic.domain.errors import InputError
 from delphic.domain.question import Question
 from delphic.domain.resolution import Case, Resolution
 from delphic.ledger import Ledger
+from delphic.ledger.occasions import Occasion, filed, new_key
+from delphic.live.matching import Match, Report, described, in_words, match
 from delphic.runtime.workspace import Workspace
 from delphic.sources.layout import Columns
 from delphic.sources.outcomes import OutcomeRow, read_outcomes
@@ -16,29 +19,35 @@ from delphic.sources.outcomes import OutcomeRow, read_outcomes
 
 @dataclass
 class Recorded:
+    """`notes` tell of corrections, and of what a user may have meant otherwise."""
+
     changed: int = 0
     unchanged: int = 0
     problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def resolve(question_id: str, outcome: object, on: object = None) -> bool:
     """Record or correct one outcome, known from `on` or else from now. False if it was already recorded."""
-    ledger = Workspace.current().ledger
-    row = OutcomeRow(row=1, id=question_id, outcome=outcome, resolved_on=utc.known_from(on) if on else None)
-    return bool(ledger.resolve([_Matcher(ledger, [row]).case(row)]))
+    return bool(resolve_one(question_id, outcome, on).changed)
+
+
+def resolve_one(name: str, outcome: object, on: object = None) -> Recorded:
+    row = OutcomeRow(row=1, id=name, outcome=outcome, resolved_on=utc.known_from(on) if on else None)
+    recorded = _record([_of_row(row, None)])
+    if recorded.problems:
+        raise InputError(recorded.problems[0])
+    return recorded
 
 
 def resolve_file(path: Path, columns: Columns | None = None) -> Recorded:
     """A file of outcomes, or of resolved questions, which need never have been forecast."""
-    ledger, outcomes = Workspace.current().ledger, read_outcomes(path, columns)
-    matcher, cases, problems = _Matcher(ledger, outcomes.rows), list(outcomes.cases), list(outcomes.problems)
-    for row in outcomes.rows:
-        try:
-            cases.append(matcher.case(row))
-        except InputError as error:
-            problems.append(f"row {row.row}: {error}")
-    changed = ledger.resolve(cases)
-    return Recorded(changed, len(cases) - changed, problems)
+    outcomes = read_outcomes(path, columns)
+    reports = [_of_row(row, f"row {row.row}") for row in outcomes.rows]
+    reports += [_of_case(case, outcomes.assumed_dates.get(case.question.id)) for case in outcomes.cases]
+    recorded = _record(reports)
+    recorded.problems[:0] = outcomes.problems
+    return recorded
 
 
 def keeping_dates(resolution: Resolution, recorded: Resolution | None) -> Resolution:
@@ -48,24 +57,92 @@ def keeping_dates(resolution: Resolution, recorded: Resolution | None) -> Resolu
     return resolution if resolution.void else Resolution(results=resolution.results | same)
 
 
-class _Matcher:
-    def __init__(self, ledger: Ledger, rows: Iterable[OutcomeRow]) -> None:
-        self._questions = ledger.questions({row.id for row in rows})
-        self._recorded = ledger.resolutions(one.key for some in self._questions.values() for one in some)
-
-    def case(self, row: OutcomeRow) -> Case:
-        question = self._question(row.id)
+def _of_row(row: OutcomeRow, place: str | None) -> Report:
+    def read(question: Question) -> Resolution:
         resolution = row.resolution(question, utc.now())
-        return Case(
-            question, resolution if row.resolved_on else keeping_dates(resolution, self._recorded.get(question.key))
-        )
+        return resolution if row.resolved_on else resolution.undated()
 
-    def _question(self, name: str) -> Question:
-        found = self._questions.get(name, [])
-        found = [question for question in found if question.key not in self._recorded] or found
-        if not found:
-            raise InputError(f"No question has the id {name!r}. `delphic history` lists them.")
-        if len(found) > 1:
-            choices = "; ".join(f"{question.key} ({question.question[:60]})" for question in found[:5])
-            raise InputError(f"Several questions have the id {name!r}. Name one by its key: {choices}")
-        return found[0]
+    return Report(row.id, read, row.resolved_on, row=place)
+
+
+def _of_case(case: Case, assumed: str | None) -> Report:
+    assert case.resolution
+    resolution = case.resolution.undated() if assumed else case.resolution
+    date = None if assumed else max((one.known_at for one in resolution.results.values()), default=None)
+    return Report(case.question.id, lambda _: resolution, date, case.question, case.question.id)
+
+
+def _record(reports: Sequence[Report]) -> Recorded:
+    """All or none. Reports on one id take turns, oldest first, since each may change what the next one finds."""
+    ledger, recorded = Workspace.current().ledger, Recorded()
+    turns, seen = defaultdict(list), Counter[str]()
+    with ledger.database.exclusive():
+        ids = ledger.ids_of([report.name for report in reports if not report.question])
+        for report in sorted(reports, key=lambda report: (not report.date, report.date)):
+            question_id = ids.get(report.name, report.name)
+            turns[seen[question_id]].append((question_id, report))
+            seen[question_id] += 1
+        for turn in turns.values():
+            _take_turn(ledger, turn, recorded)
+    return recorded
+
+
+def _take_turn(ledger: Ledger, turn: list[tuple[str, Report]], recorded: Recorded) -> None:
+    on_record, cases = ledger.occasions(question_id for question_id, _ in turn), []
+
+    def replaced(key: str) -> list[Resolution]:
+        return [one.resolution for one in ledger.replaced([key]).get(key, ())]
+
+    for question_id, report in turn:
+        siblings = on_record[question_id]
+        try:
+            if not siblings and not report.question:
+                raise InputError(f"No question has the id {report.name!r}. `delphic history` lists them.")
+            named = [one for one in siblings if one.question.key == report.name]
+            found = Match(named[0]) if named else match(report, siblings, replaced)
+            question = _question(report, found, siblings)
+            resolution = report.read(question)
+        except InputError as error:
+            recorded.problems.append(f"{report.row}: {error}" if report.row else str(error))
+            continue
+        recorded.notes += _remarks(report, found, siblings, resolution)
+        recorded.unchanged += 1
+        if found.takes:
+            ledger.refile(found.takes, question.key)
+        if not found.is_stale:
+            cases.append(Case(question, resolution))
+    changed = ledger.resolve(cases)
+    recorded.changed += changed
+    recorded.unchanged -= changed
+
+
+def _question(report: Report, found: Match, siblings: list[Occasion]) -> Question:
+    if found.occasion:
+        return found.occasion.including(report.question) if report.question else found.occasion.question
+    question = report.question
+    if question is None:
+        holder = next(one for one in siblings if any(made.key in found.takes for made in one.forecasts))
+        as_of = next(made.as_of for made in holder.forecasts if made.key in found.takes)
+        question = holder.question.model_copy(update={"as_of": as_of if holder.dates else None})
+    return filed(question, new_key(question, siblings))
+
+
+def _remarks(report: Report, found: Match, siblings: list[Occasion], said: Resolution) -> list[str]:
+    occasion, name = found.occasion, report.name
+    if found.takes:
+        return [f"{name}: {len(found.takes)} forecast(s) were for another occasion than its last outcome, and moved."]
+    if occasion is None or found.is_stale:
+        fate = "repeats an outcome on record" if occasion else "has another wording or date, so it is another question"
+        return [
+            f"{name} {fate}. Still open: {described(one)}. To resolve that: delphic resolve {one.question.key} OUTCOME"
+            for one in siblings
+            if one.forecasts and not one.is_settled
+        ][-1:]
+    before = occasion.resolution
+    if before and (
+        before.void != said.void or any(said.known().get(k, old) != old for k, old in before.known().items())
+    ):
+        question = occasion.question
+        was, now = (in_words(question, one)[:60] for one in (before, said))
+        return [f"{name}: corrected from {was} to {now}. `delphic history --json` keeps both."]
+    return []

@@ -61,8 +61,8 @@ async def attempt(graph: Any, question: Question, settings: Settings, watch: Wat
         given = (await run_graph(graph, dict(question), settings, watch))["forecast"]
         if _records_itself(graph):
             return Attempt(question, given)
-        probabilities = question.space.checked(given["probabilities"], "The graph")
-        outcome = Attempt(question, bare_forecast(question, key, as_of, probabilities, {**given, "version": VERSION}))
+        answer = question.space.checked(given[question.space.field], "The graph")
+        outcome = Attempt(question, bare_forecast(question, key, as_of, answer, {**given, "version": VERSION}))
     except HaltError:
         raise
     except Exception as error:

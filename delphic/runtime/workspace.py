@@ -37,7 +37,7 @@ class Workspace:
     """`run` names work that can be resumed, and `resuming` is false while it can have no stored calls to look for.
 
     `record_as_of` holds the track record still while a period of a backtest is under way.
-    `fresh` searches again, whatever results are stored.
+    `fresh` searches again, whatever results are stored. Without `keeps_forecasts`, only the calls are recorded.
     """
 
     ledger: Ledger
@@ -49,6 +49,7 @@ class Workspace:
     budget: Budget | None = None
     record_as_of: datetime | None = None
     fresh: bool = False
+    keeps_forecasts: bool = True
     _lessons: dict[str, Lessons] = field(default_factory=dict, repr=False)
     _embedders: dict[int, Embedder] = field(default_factory=dict, repr=False)
     _memories: dict[tuple[object, ...], OpenMemory] = field(default_factory=dict, repr=False)
@@ -76,7 +77,10 @@ class Workspace:
 
     @classmethod
     async def current_async(cls) -> "Workspace":
-        return _in_force.get() or _live.get(_live_address()) or await asyncio.to_thread(cls.current)
+        """For a graph's run, which writes to it."""
+        workspace = _in_force.get() or _live.get(_live_address()) or await asyncio.to_thread(cls.current)
+        workspace.ledger.database.require_writable()
+        return workspace
 
     @contextmanager
     def active(self) -> Iterator["Workspace"]:
