@@ -112,7 +112,7 @@ def read(database: Database, ids: Sequence[str]) -> defaultdict[str, list[Occasi
 
 
 _ATTEMPTS = (
-    sql.select(tables.forecasts.c[("question", *Answered._fields)])
+    sql.select(*(tables.forecasts.c[name] for name in ("question", *Answered._fields)))
     .filter_by(arm=LIVE)
     .order_by(tables.forecasts.c.as_of, tables.forecasts.c.made_at)
 )

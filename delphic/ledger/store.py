@@ -183,7 +183,7 @@ class Ledger:
         ]
         with self.database.exclusive() as connection:
             column = tables.calls.c.key
-            taken = {row.key for row in self._rows_among(sql.select(column), column, [row["key"] for row in rows])}
+            taken = {row.key for row in self._rows_among(sql.select(column), column, [str(row["key"]) for row in rows])}
             for call, row in zip(calls, rows, strict=True):
                 if row["key"] in taken:
                     row["key"] = call.receipt["key"] = uuid4().hex
@@ -213,10 +213,25 @@ class Ledger:
         with self.database.transaction() as connection:
             self.database.upsert(connection, tables.notes, rows, replace=True)
 
-    def notes(self, kind: str, arm: str = "", keys: Iterable[str] | None = None) -> dict[str, Any]:
+    def notes(
+        self, kind: str, arm: str = "", keys: Iterable[str] | None = None, last: int | None = None
+    ) -> dict[str, Any]:
+        """In the order of their keys: all, or those with these `keys`, or the `last` few."""
         query = sql.select(tables.notes).filter_by(kind=kind, arm=arm)
+        if last is not None:
+            query = query.order_by(_NOTE.key.desc()).limit(last)
         rows = self._rows(query) if keys is None else self._rows_among(query, _NOTE.key, list(set(keys)))
         return dict(sorted((row.key, row.body) for row in rows))
+
+    def count_notes(self, kind: str, arm: str = "") -> int:
+        with self.database.transaction() as connection:
+            return connection.scalar(sql.select(sql.func.count()).where(_NOTE.kind == kind, _NOTE.arm == arm)) or 0
+
+    def drop_notes(self, kind: str, keys: Iterable[str], arm: str = "") -> None:
+        drop = tables.notes.delete().filter_by(kind=kind, arm=arm).where(_NOTE.key == sql.bindparam("dropped"))
+        if rows := [{"dropped": key} for key in keys]:
+            with self.database.transaction() as connection:
+                connection.execute(drop, rows)
 
     def note(self, kind: str, key: str, arm: str = "") -> Any:
         rows = list(self._rows(sql.select(tables.notes).filter_by(kind=kind, arm=arm, key=key)))
