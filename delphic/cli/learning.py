@@ -12,16 +12,18 @@ if TYPE_CHECKING:
     from delphic.domain.settings import Settings
 
 app = Typer()
+_NOTES_SHOWN = 20
 _Requests = Annotated[int | None, Option("--concurrency", min=1, metavar="N", help="Model calls under way at once.")]
 
 
-@app.command()
+@app.command(context_settings={"ignore_unknown_options": True})  # An outcome may be negative.
 def resolve(
     target: Annotated[
-        str, Argument(metavar="ID|FILE", help="A question's id, or a file of outcomes or resolved questions.")
+        str, Argument(metavar="ID|FILE", help="A question's id or key, or a file of outcomes or resolved questions.")
     ],
     outcome: Annotated[
-        list[str] | None, Argument(metavar="OUTCOME", help="yes, no, void, or each label that happened.")
+        list[str] | None,
+        Argument(metavar="OUTCOME", help="yes, no, void, a number, a date, or each label that happened."),
     ] = None,
     on: Annotated[str | None, Option(metavar="WHEN", help="When it became known. By default, now.")] = None,
     columns: options.Columns = None,
@@ -34,9 +36,10 @@ def resolve(
     from delphic.cli.targets import is_file
     from delphic.live import resolving
 
+    if unknown := [word for word in (target, *(outcome or ())) if word.startswith("--")]:
+        raise InputError(f"No such option: {unknown[0]}")
     if outcome:
-        changed = resolving.resolve(target, outcome[0] if len(outcome) == 1 else outcome, on)
-        recorded = resolving.Recorded(changed=int(changed), unchanged=int(not changed))
+        recorded = resolving.resolve_one(target, outcome[0] if len(outcome) == 1 else outcome, on)
     elif not is_file(target):
         raise InputError(
             f"There is no file {target}. To resolve one question, give its outcome: delphic resolve ID yes"
@@ -46,6 +49,10 @@ def resolve(
     else:
         recorded = resolving.resolve_file(Path(target), options.columns(columns))
     terminal.report_unread(recorded.problems, {})
+    for note in recorded.notes[:_NOTES_SHOWN]:
+        terminal.mention(note)
+    if len(recorded.notes) > _NOTES_SHOWN:
+        terminal.mention(f"--json lists {len(recorded.notes) - _NOTES_SHOWN} more.")
     if as_json:
         terminal.emit(asdict(recorded))
     else:
@@ -102,7 +109,8 @@ def sync(
 def _learn(
     settings: "Settings", as_of: str | None, requests: int | None, budget: float | None, as_json: bool
 ) -> list[str]:
-    from delphic.cli import terminal, views
+    from delphic.cli import terminal
+    from delphic.cli.revision_view import show_revision
     from delphic.live.learning import learn
     from delphic.runtime.batch import check_ready
     from delphic.runtime.step import Parts
@@ -113,7 +121,7 @@ def _learn(
     if as_json:
         terminal.emit(revision)
     else:
-        views.show_revision(revision)
+        show_revision(revision)
     terminal.report_unread(revision["failures"], {})
     return revision["failures"]
 
@@ -126,7 +134,8 @@ def history(
     as_json: options.AsJson = False,
 ) -> None:
     """Show open and resolved forecasts, and the score against the market."""
-    from delphic.cli import terminal, views
+    from delphic.cli import terminal
+    from delphic.cli.history_view import show_history
     from delphic.live.history import positions, running_score
 
     every = positions(options.workspace_from())
@@ -134,4 +143,4 @@ def history(
         for position in every[:limit]:
             terminal.emit(position.flat())
     else:
-        views.show_history(every[: limit or 40], running_score(every))
+        show_history(every[: limit or 40], running_score(every))

@@ -4,11 +4,13 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from delphic.cli import terminal, views
-from delphic.domain.forecast import Usage, total_usage
+from delphic.cli import terminal
+from delphic.cli.forecast_view import show_forecast
+from delphic.domain.forecast import answer_of
 from delphic.domain.question import Question
 from delphic.models.profiles import PROFILES
 from delphic.runtime.batch import Attempt
+from delphic.runtime.workspace import Workspace
 
 _NEXT_STAGE = {
     "prepare": "Classifying",
@@ -23,9 +25,10 @@ class Printer:
         self._as_json, self._advance, self._alone = as_json, advance, len(questions) == 1
         self._order = deque(question.id for question in questions)
         self._ready: dict[str, Attempt] = {}
-        self._paid: list[Usage] = []
+        self._questions = {question.id: question for question in questions}
+        self._spent = Workspace.current().ledger.meter()
         self._caveats: set[str] = set()
-        self._stored = self.failures = 0
+        self._made = self._stored = self.failures = 0
 
     def watch(self, node: str, update: dict[str, Any]) -> None:
         """Follow a lone forecast through the graph."""
@@ -35,9 +38,8 @@ class Printer:
             self._advance(f"Round {update['round']}: the agents are reading each other", 0)
         elif node == "agent":
             for turn in update.get("panel", []):
-                self._advance(
-                    f"Round {turn['round']}: agent {turn['agent']} says {views.headline(turn['probabilities'])}", 0
-                )
+                said = self._questions[self._order[0]].space.headline(answer_of(turn))
+                self._advance(f"Round {turn['round']}: agent {turn['agent']} says {said}", 0)
 
     def take(self, attempt: Attempt) -> None:
         if not self._alone:
@@ -47,10 +49,12 @@ class Printer:
             self._print(self._ready.pop(self._order.popleft()))
 
     def flush(self) -> None:
-        """After a stop, print what was finished out of turn."""
+        """After a stop, print what was finished out of turn, and what the work so far has cost."""
         for name in list(self._order):
             if name in self._ready:
                 self._print(self._ready.pop(name))
+        if self._made + self.failures < len(self._questions) and self._spent()["calls"]:
+            self._show_total()
 
     def close(self) -> None:
         if self._stored:
@@ -58,11 +62,11 @@ class Printer:
         if self._as_json or not self._alone:
             for caveat in sorted(self._caveats):
                 terminal.mention(caveat)
-        if not self._alone:
-            made = len(self._paid) + self._stored
-            terminal.mention(
-                f"{made} forecast, {self.failures} failed. {terminal.spelled_usage(total_usage(self._paid))}"
-            )
+        if not self._alone or (self.failures and self._spent()["calls"]):
+            self._show_total()
+
+    def _show_total(self) -> None:
+        terminal.mention(f"{self._made} forecast, {self.failures} failed. {terminal.spelled_usage(self._spent())}")
 
     def _print(self, attempt: Attempt) -> None:
         forecast = attempt.forecast
@@ -72,11 +76,11 @@ class Printer:
             return
         self._caveats |= {one.note for one in PROFILES.values() if one.note and one.note in forecast["notes"]}
         self._stored += attempt.stored
-        self._paid += [] if attempt.stored else [forecast["usage"]]
+        self._made += 1
         if self._as_json:
             terminal.emit(forecast)
         elif self._alone:
-            views.show_forecast(forecast)
+            show_forecast(forecast)
         else:
             asked = " ".join(forecast["question"].split())[:100]
-            terminal.say(f"{forecast['id']}  {asked}\n    {views.headline(forecast['probabilities'])}")
+            terminal.say(f"{forecast['id']}  {asked}\n    {attempt.question.space.headline(answer_of(forecast))}")

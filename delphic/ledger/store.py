@@ -1,7 +1,7 @@
 """Reading and writing the ledger. Every method blocks; `call`, `keep_call` and `keep_entry` are for the event loop."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -29,12 +29,10 @@ _ANSWERED = (
 
 
 class Ledger:
-    """`paid` is what the calls that were recorded through this object cost."""
-
     def __init__(self, folder: Path, url: str | None = None) -> None:
         self.database = Database(folder, url)
         self.lock = self.database.lock
-        self.paid = total_usage([])
+        self._priced, self._unpriced = total_usage([]), 0
         self._rows, self._rows_among = self.database.rows, self.database.rows_among
         self.call: Batcher[str, Call | None] = Batcher(lambda keys: list(map(self.calls(keys).get, keys)))
         self.keep_call: Batcher[Call, None] = Batcher(self.save_calls)
@@ -87,22 +85,19 @@ class Ledger:
         """The attempts that gave a forecast, in time order."""
         return list(map(_answered, self._rows(_ANSWERED.filter_by(**equal))))
 
-    def unsettled(self, arm: str, id_prefix: str = "") -> dict[str, str]:
-        """For each id with something left to resolve, the key of its latest forecast."""
-        settled = sql.select(_RESOLUTION.question_key).where(_RESOLUTION.settled)
-        query = _ANSWERED.add_columns(_FORECAST.question_id).where(
-            _FORECAST.arm == arm,
-            _FORECAST.question_id.startswith(id_prefix, autoescape=True),
-            ~settled.where(_RESOLUTION.question_key == _FORECAST.question_key).exists(),
-        )
-        return {row.question_id: row.key for row in self._rows(query)}
+    def open_questions(self) -> list[Question]:
+        """Each live occasion that has a forecast and something left to resolve, as it was last asked."""
+        settled = sql.exists().where(_RESOLUTION.question_key == _FORECAST.question_key, _RESOLUTION.settled)
+        query = _ANSWERED.add_columns(_FORECAST.question_id).where(_FORECAST.arm == LIVE, ~settled)
+        on_record = self.occasions(row.question_id for row in list(self._rows(query)))
+        return [one.question for some in on_record.values() for one in some if one.forecasts and not one.is_settled]
 
-    def latest_live(self, arm: str, ids: Iterable[str]) -> dict[str, Entry]:
-        """For each of these ids, the newest forecast that was made with no `as_of`."""
-        query = _ANSWERED.add_columns(_FORECAST.question_id, _FORECAST.question).where(_FORECAST.arm == arm)
-        rows = self._rows_among(query, _FORECAST.question_id, list(ids))
-        keys = {row.question_id: row.key for row in rows if row.question["as_of"] is None}
-        return {entry.question.id: entry for entry in self.entries_by_key(list(keys.values())).values()}
+    def save_peer_scores(self, by_question_key: dict[str, float]) -> None:
+        """A venue's own score of us against its other forecasters."""
+        self.save_notes("peer score", by_question_key)
+
+    def peer_scores(self) -> dict[str, float]:
+        return self.notes("peer score")
 
     def latest_forecasts(self, questions: Sequence[Question]) -> list[Entry | None]:
         """For each question, the newest live forecast of the occasion that it would be filed under."""
@@ -189,7 +184,9 @@ class Ledger:
                     row["key"] = call.receipt["key"] = uuid4().hex
                 taken.add(row["key"])
             self.database.upsert(connection, tables.calls, rows, replace=False)
-            self.paid = total_usage([self.paid, *(call.receipt for call in calls)])
+            receipts: list[Any] = [call.receipt for call in calls]
+            self._unpriced += sum(one["cost_usd"] is None for one in receipts)
+            self._priced = total_usage([self._priced, *(one | {"cost_usd": one["cost_usd"] or 0} for one in receipts)])
 
     def calls(self, keys: Sequence[str]) -> dict[str, Call]:
         found = {}
@@ -197,6 +194,22 @@ class Ledger:
             receipt: Any = {name: getattr(row, name) for name in _RECEIPT_FIELDS}
             found[row.key] = Call(receipt, row.arm, **row.body)
         return found
+
+    @property
+    def paid(self) -> Usage:
+        """For all the calls that were recorded through this object."""
+        return self._priced | {"cost_usd": None} if self._unpriced else self._priced
+
+    def meter(self) -> Callable[[], Usage]:
+        """Gives what this process has paid since now, for failed questions too."""
+        before, unpriced = self._priced, self._unpriced
+
+        def read() -> Usage:
+            now: Any = self._priced
+            since: Any = {name: round(now[name] - amount, 10) for name, amount in before.items()}
+            return total_usage([since | {"cost_usd": None} if self._unpriced > unpriced else since])
+
+        return read
 
     def spend(self, by: str = "model") -> dict[str, Usage]:
         """What was really paid, by `model`, `arm` or `purpose`. A shared call counts once."""

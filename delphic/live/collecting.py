@@ -7,6 +7,7 @@ from typing import Any
 from delphic.domain import utc
 from delphic.domain.errors import ForecastError
 from delphic.domain.resolution import Case
+from delphic.domain.series import Series
 from delphic.domain.settings import Settings
 from delphic.graphs.forecast import forecast_graph
 from delphic.runtime.workspace import Workspace
@@ -32,6 +33,8 @@ def collect_evidence(
             errors.append(f"{case.question.id}: {error}")
         else:
             row = case.question.without_evidence() | {"evidence": state["documents"] + state["withheld"]}
+            if isinstance(case.question.history, Series):
+                row["history"] = case.question.history.pairs()
             rows[case.question.key] = row | {"as_of": row["as_of"] or utc.now().isoformat()} | _answer(case)
         progress()
 

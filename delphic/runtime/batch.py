@@ -1,5 +1,6 @@
 """Running a graph on many questions, live or in a backtest, so that one failure loses nothing."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -31,7 +32,7 @@ class Attempt:
 
 def check_ready(settings: Settings, parts: Parts, budget: float | None) -> None:
     """Refuse now what would fail on every question."""
-    for model in (parts.model_for(settings), *parts.agent_models_for(settings)) if settings.agents else ():
+    for model in parts.cast(settings).all if settings.agents else ():
         model.check()
         if budget is not None:
             model.required_price(settings)
@@ -56,6 +57,10 @@ async def attempt(graph: Any, question: Question, settings: Settings, watch: Wat
     """Run any graph on one question. Whatever comes of it is in the ledger afterwards."""
     workspace = await Workspace.current_async()
     assert workspace.run
+    if question.as_of is None and question.market_at:
+        from delphic.sources.markets.prices import with_current_price
+
+        question = await asyncio.to_thread(with_current_price, question)
     key, as_of = forecast_key(workspace.run, workspace.arm, question), question.as_of or utc.now()
     try:
         given = (await run_graph(graph, dict(question), settings, watch))["forecast"]
