@@ -45,20 +45,25 @@ class Phrasebook:
     phrases: dict[str, int]
     families: dict[str, str]
 
+    def __post_init__(self) -> None:
+        self._kin: dict[Words, tuple[str, str]] = {}
+
     @classmethod
     def of(cls, wordings: Sequence[Words]) -> Self:
         book = cls(_stock(word for words in wordings for word in dict.fromkeys(words)), {}, {})
         phrases = {words: book._phrases_in(words) for words in dict.fromkeys(wordings)}
         book.phrases = _stock(phrase for words in wordings for phrase in phrases[words])
-        family_of = {words: book._kin_by(found)[0] for words, found in phrases.items()}
-        book.families = {family: family for family in family_of.values()}
-        for words, family in family_of.items():
+        book._kin = {words: book._kin_by(found) for words, found in phrases.items()}
+        book.families = {family: family for family, _ in book._kin.values()}
+        for words, (family, _) in book._kin.items():
             for phrase in filter(book.phrases.__contains__, phrases[words]):
                 book.families.setdefault(phrase, family)
         return book
 
     def kin(self, words: Words) -> tuple[str, str]:
         """Its family, named by the commonest phrase, and its template within that. Both are empty for a one-off."""
+        if words in self._kin:
+            return self._kin[words]
         # A question that has only part of a family's wording may lack the phrase that names it.
         phrase, template = self._kin_by(self._phrases_in(words))
         return self.families.get(phrase, phrase), template
@@ -68,18 +73,13 @@ class Phrasebook:
         most, family = max(counted, default=(0, ""))
         return family, " | ".join(phrase for count, phrase in counted if count >= _TEMPLATE_SHARE * most)
 
-    def _phrases_in(self, words: Words) -> tuple[str, ...]:
+    def _phrases_in(self, words: Words) -> list[str]:
         """Runs of words, with a blank in place of each stretch of rare ones."""
         skeleton: list[str] = []
         for is_common, stretch in groupby(words, self.words.__contains__):
             skeleton += stretch if is_common else [_BLANK]
-        return _runs(tuple(skeleton))
-
-
-@lru_cache(WINDOW)
-def _runs(skeleton: Words) -> tuple[str, ...]:
-    runs = (skeleton[start : start + _PHRASE_WORDS] for start in range(max(1, len(skeleton) - _PHRASE_WORDS + 1)))
-    return tuple(dict.fromkeys(" ".join(run) for run in runs if len(run) - run.count(_BLANK) >= _MIN_PHRASE_WORDS))
+        runs = (skeleton[start : start + _PHRASE_WORDS] for start in range(max(1, len(skeleton) - _PHRASE_WORDS + 1)))
+        return list(dict.fromkeys(" ".join(run) for run in runs if len(run) - run.count(_BLANK) >= _MIN_PHRASE_WORDS))
 
 
 def _stock(uses: Iterable[str]) -> dict[str, int]:
