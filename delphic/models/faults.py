@@ -78,7 +78,7 @@ def interpret(error: Exception, secrets: Iterable[str] = (), parameters: Iterabl
     text = " ".join(map(str, [*chain, *codes, *bodies]))[:20_000]
     status = next((code for code in codes if isinstance(code, int) and code >= 300), 0)
     reason = without_keys((bodies and _reason(bodies[0])) or str(error) or type(error).__name__, secrets)
-    message, wait = f"{status}: {reason}" if status else reason, _asked_wait(chain, text)
+    message, wait = f"{status}: {reason}" if status and str(status) not in reason else reason, _asked_wait(chain, text)
 
     if not status and isinstance(error, TimeoutError):
         return Fault("passing", "no reply within the setting `timeout`")

@@ -97,7 +97,7 @@ class Framing:
                 return None
             return Fault("final", f"the prompt is too long for the model ({fault.message}). {_MAKE_ROOM}")
         if fault.about == "limit" and "limit_name" not in self._changes:
-            self._changes["limit_name"] = self._other_limit_name()
+            self._changes["limit_name"] = LIMIT_NAMES[manner.limit_name == LIMIT_NAMES[0]]
             return None
         # Gemini, for one, does not say which argument it refuses.
         if fault.about in ("schema", "unexplained") and manner.schema in ("portable", "grammar"):
@@ -111,10 +111,10 @@ class Framing:
         model, sent, usage = self._model, self.sent, reply.usage_metadata
         if not usage or model.provider in ("local", "scripted", "anthropic", "google"):
             return True
-        if usage["output_tokens"] > sent.room + 16 and model.is_self_hosted:
-            self._changes["limit_name"] = self._other_limit_name()
         if model.provider == "openai" and not model.address:
             return True
+        if usage["output_tokens"] > sent.room and sent.limit_name == "max_completion_tokens":
+            self._changes.setdefault("limit_name", "max_tokens")  # It paid the new name no heed.
         read = usage["input_tokens"]
         filled = bool(sent.context and 0 <= sent.context - read < 8)
         if filled and self._squeezed():
@@ -170,6 +170,3 @@ class Framing:
         self._squeezes += 1
         self._ceiling = _SQUEEZE * tokens.estimate(self.sent.system, self.sent.prompt)
         return bool(self.sent.context) and self._squeezes <= _MOST_SQUEEZES
-
-    def _other_limit_name(self) -> str:
-        return LIMIT_NAMES[self._manner.limit_name == LIMIT_NAMES[0]]

@@ -8,6 +8,7 @@ import pytest
 
 import delphic
 from delphic import DelphicError, ForecastError, Workspace, forecast_graph, revision_graph
+from delphic.domain.errors import AccessError
 from delphic.models import calls
 from delphic.models.framing import habits_of
 from delphic.models.schemas import BOUNDS
@@ -144,7 +145,7 @@ def test_learning(provider, row):
     try:
         said = revision_graph.invoke({"as_of": "2026-03-01"}, context={"learning_model": row.model})
     except DelphicError as error:
-        assert error.__class__ is not delphic.domain.errors.AccessError
+        assert not isinstance(error, AccessError)
         said = error
     versions = Workspace.current().memory.versions()
     learned = str(versions.contents(versions.head))
@@ -159,6 +160,13 @@ def test_a_way_round_is_remembered(provider, name):
     for number in range(3):
         forecast_graph.invoke(match(number), context={"preset": "cot", "model": OWN})
     assert len(provider.seen) == 4
+
+
+def test_a_limit_that_is_ignored_is_sent_under_its_other_name(provider):
+    provider.script = lambda seen: Raw(final(seen), usage={"completion_tokens": 9000})
+    for number in range(2):
+        forecast_graph.invoke(match(number), context={"preset": "cot", "model": OPENAI})
+    assert ["max_tokens" in seen.body for seen in provider.seen] == [False, True]
 
 
 def test_bounds_are_stated_in_words(provider):
@@ -193,5 +201,5 @@ def test_a_panel_goes_on_without_a_retired_model_while_it_has_a_majority(provide
     context = {"preset": "infodelphi", "agent_models": '["openai:old", "openai:b", "openai:c"]'}
     forecast = forecast_graph.invoke(match(0), context=context)["forecast"]
     assert {turn["agent"] for turn in forecast["panel"]} == {2, 3} and "retired" in str(forecast["notes"])
-    with pytest.raises(delphic.domain.errors.AccessError):
+    with pytest.raises(AccessError):
         forecast_graph.invoke(match(0), context=context | {"agent_models": "openai:old,openai:older,openai:c"})
