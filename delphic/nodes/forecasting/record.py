@@ -61,7 +61,8 @@ async def keep(state: ForecastState, step: Step, forecast: Forecast | None, erro
         error=error,
         evidence_key=fingerprint(documents) if documents else None,
     )
-    await step.workspace.ledger.keep_entry((entry, documents))
+    if step.workspace.keeps_forecasts:
+        await step.workspace.ledger.keep_entry((entry, documents))
 
 
 def _key(state: ForecastState, step: Step) -> str:
