@@ -21,11 +21,9 @@ from delphic.system.eventloop import Batcher
 
 _RECEIPT_FIELDS = (*Usage.__annotations__, "key", "purpose", "model")
 _FORECAST, _RESOLUTION, _NOTE = tables.forecasts.c, tables.resolutions.c, tables.notes.c
-_ANSWERED = (
-    sql.select(_FORECAST.arm, *(_FORECAST[name] for name in Answered._fields))
-    .where(_FORECAST.forecast.is_not(None))
-    .order_by(_FORECAST.as_of, _FORECAST.made_at)
-)
+_ATTEMPTS = sql.select(_FORECAST.arm, *(_FORECAST[name] for name in Answered._fields))
+_ATTEMPTS = _ATTEMPTS.order_by(_FORECAST.as_of, _FORECAST.made_at)
+_ANSWERED = _ATTEMPTS.where(_FORECAST.forecast.is_not(None))
 
 
 class Ledger:
@@ -84,6 +82,10 @@ class Ledger:
     def answered(self, **equal: str) -> list[Answered]:
         """The attempts that gave a forecast, in time order."""
         return list(map(_answered, self._rows(_ANSWERED.filter_by(**equal))))
+
+    def attempts(self, arm: str) -> list[Answered]:
+        """With the failed ones, whose `setup` is None."""
+        return list(map(_answered, self._rows(_ATTEMPTS.filter_by(arm=arm))))
 
     def open_questions(self) -> list[Question]:
         """Each live occasion that has a forecast and something left to resolve, as it was last asked."""

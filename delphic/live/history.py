@@ -1,46 +1,82 @@
-"""The live ledger at a glance: each question's forecast, and the running score against the market."""
+"""The live ledger at a glance: each occasion's forecast, and the running score against the market."""
 
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from statistics import fmean
 from typing import Any, Literal
 
-from delphic.domain.question import Probabilities, Question
+from delphic.domain.forecast import answer_of
+from delphic.domain.question import Question
 from delphic.domain.resolution import Resolution
 from delphic.domain.scoring import Scored, mean_scores
+from delphic.domain.spaces import Answer
+from delphic.domain.spaces.scale_scores import ScaleScore, mean_scale_scores
 from delphic.ledger import Entry
+from delphic.ledger.rows import Replaced
+from delphic.live.matching import in_words
 from delphic.runtime.workspace import Workspace
+
+STATUSES = "open", "resolved", "void", "failed"
+_READ_AT_ONCE = 500
 
 
 @dataclass(frozen=True, slots=True)
 class HistoryLine:
-    """A question and the forecast that counts: the last one made before it resolved.
+    """An occasion and the forecast that counts: the last one really made before it resolved.
 
-    If there is only one made afterwards, it is `late`, and is scored apart.
+    If there are only later ones, it is `late`, and is scored apart.
     """
 
     key: str
     question: Question
     as_of: datetime
+    made_at: datetime | None
     status: Literal["open", "resolved", "void", "failed"]
-    probabilities: Probabilities | None
+    answer: Answer | None
     outcome: str | None
     late: bool
-    score: Scored | None
+    score: Scored | ScaleScore | None
     market: Scored | None
+    peer_score: float | None
+    replaced: list[Replaced]
     error: str | None
 
+    @property
+    def baseline_score(self) -> float | None:
+        """Metaculus's formulas: 0 is a flat forecast's, and higher is better."""
+        if self.score is None or self.score.log_score is None:
+            return None
+        if self.question.kind:
+            return -50 * self.score.log_score
+        options = len(self.question.outcomes) if self.question.exclusive else 2
+        return 100 * (1 - self.score.log_score / math.log(options))
+
     def flat(self) -> dict[str, Any]:
+        question, score = self.question, self.score
         return {
-            "id": self.question.id,
-            "question": self.question.question,
+            "id": question.id,
+            "question_key": question.key,
+            "question": question.question,
             "as_of": self.as_of.isoformat(),
+            "made_at": self.made_at and self.made_at.isoformat(),
             "status": self.status,
-            "probabilities": self.probabilities,
-            "market": self.question.market,
+            "probabilities": None if question.kind else self.answer,
+            "quantiles": self.answer if question.kind else None,
+            "market": question.market,
             "outcome": self.outcome,
             "late": self.late,
-            "brier": self.score and self.score.brier,
+            "brier": score.brier if isinstance(score, Scored) else None,
             "market_brier": self.market and self.market.brier,
+            "crps": score.crps if isinstance(score, ScaleScore) else None,
+            "log_score": score and score.log_score,
+            "baseline_score": self.baseline_score,
+            "peer_score": self.peer_score,
+            "replaced": [
+                {"outcome": in_words(question, one.resolution), "until": one.at.isoformat()} for one in self.replaced
+            ],
             "error": self.error,
         }
 
@@ -48,43 +84,70 @@ class HistoryLine:
 def positions(workspace: Workspace) -> list[HistoryLine]:
     """Newest first."""
     ledger = workspace.ledger
-    resolutions = ledger.resolutions({one.question_key for one in ledger.answered(arm=workspace.arm)})
-    counting: dict[str, HistoryLine] = {}
-    for entry in ledger.entries(arm=workspace.arm):
-        key = entry.question.key
-        position, earlier = _position(entry, resolutions.get(key)), counting.get(key)
-        if not earlier or earlier.error or not (position.error or position.late):
-            counting[key] = position
-    return sorted(counting.values(), key=lambda position: position.as_of, reverse=True)
+    attempts = defaultdict(list)
+    for one in ledger.attempts(workspace.arm):
+        attempts[one.question_key].append(one)
+    peer_scores, replaced, keys = ledger.peer_scores(), ledger.replaced(), list(attempts)
+
+    def lines(some: list[str]) -> Iterator[HistoryLine]:
+        resolutions = ledger.resolutions(some)
+        made = {key: [one for one in attempts[key] if one.setup is not None] or attempts[key][-1:] for key in some}
+        entries = ledger.entries_by_key([made[key][-1].key for key in some])
+        counting = {
+            key: resolutions.get(key, Resolution()).counting(entries[made[key][-1].key].question, made[key]).key
+            if len(made[key]) > 1
+            else made[key][0].key
+            for key in some
+        }
+        entries |= ledger.entries_by_key([key for key in counting.values() if key not in entries])
+        for key in some:
+            yield _line(entries[counting[key]], resolutions.get(key), peer_scores.get(key), replaced.get(key, []))
+
+    found = [line for at in range(0, len(keys), _READ_AT_ONCE) for line in lines(keys[at : at + _READ_AT_ONCE])]
+    return sorted(found, key=lambda line: line.as_of, reverse=True)
 
 
-def running_score(all_positions: list[HistoryLine]) -> dict[str, Any]:
-    def scores(some: list[HistoryLine]) -> dict[str, Any]:
-        priced = [one for one in some if one.market and one.score]
-        ours = mean_scores([one.score for one in priced if one.score])
-        market = mean_scores([one.market for one in priced if one.market]) | {"our_brier": ours["brier"]}
-        return mean_scores([one.score for one in some if one.score]) | {"market": market}
+def running_score(lines: list[HistoryLine]) -> dict[str, Any]:
+    """The counts, and the scores of lists of outcomes. Those of `numeric` questions and `late` forecasts are apart."""
+    counts = {status: sum(one.status == status for one in lines) for status in STATUSES}
+    late = _scores([one for one in lines if one.late])
+    return counts | _scores([one for one in lines if not one.late]) | {"late": late}
 
-    counts = {
-        status: sum(one.status == status for one in all_positions) for status in ("open", "resolved", "void", "failed")
+
+def _scores(lines: list[HistoryLine]) -> dict[str, Any]:
+    listed = [(one.score, one.market) for one in lines if isinstance(one.score, Scored)]
+    ours = _mean([score.brier for score, market in listed if market])["mean"]
+    return mean_scores([score for score, _ in listed]) | {
+        "market": mean_scores([market for _, market in listed if market]) | {"our_brier": ours},
+        "numeric": mean_scale_scores([one.score for one in lines if isinstance(one.score, ScaleScore)]),
+        "baseline": _mean([one.baseline_score for one in lines]),
+        "peer": _mean([one.peer_score for one in lines]),
     }
-    late = scores([one for one in all_positions if one.late])
-    return counts | scores([one for one in all_positions if not one.late]) | {"late": late}
 
 
-def _position(entry: Entry, resolution: Resolution | None) -> HistoryLine:
-    question, forecast = entry.question, entry.forecast
-    results = resolution.known() if resolution and forecast else {}
-    void = bool(resolution and resolution.void)
+def _mean(values: list[float | None]) -> Mapping[str, Any]:
+    given = [value for value in values if value is not None]
+    return {"n": len(given), "mean": fmean(given) if given else None}
+
+
+def _line(entry: Entry, resolution: Resolution | None, peer: float | None, replaced: list[Replaced]) -> HistoryLine:
+    question, answer = entry.question, answer_of(entry.forecast) if entry.forecast else None
+    resolution = resolution or Resolution()
+    narrowed = resolution.narrowed(question) if answer else Resolution()
+    foreseen = narrowed.foreseen(question, entry.as_of, entry.made_at)
+    results, space = foreseen or narrowed.known(), question.space
     return HistoryLine(
         key=entry.key,
         question=question.model_copy(update={"description": ""}),
         as_of=entry.as_of,
-        status="failed" if not forecast else "void" if void else "resolved" if results else "open",
-        probabilities=forecast["probabilities"] if forecast else None,
-        outcome=question.space.in_words(results) if results else None,
-        late=bool(resolution and resolution.known(entry.as_of)),
-        score=question.space.score(forecast["probabilities"], results) if forecast and results else None,
-        market=question.space.score_price(question.market, results),
+        made_at=entry.made_at,
+        status="failed" if not answer else "void" if resolution.void else "resolved" if results else "open",
+        answer=answer,
+        outcome=space.in_words(resolution.known()) if results else None,
+        late=bool(results and not foreseen),
+        score=space.score(answer, results) if answer and results else None,
+        market=space.score_price(question.market, results),
+        peer_score=peer,
+        replaced=replaced,
         error=entry.error,
     )

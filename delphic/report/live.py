@@ -22,19 +22,20 @@ class LiveView:
 
     def tables(self) -> dict[str, Table]:
         def cell(value: Any) -> Any:
-            return orjson.dumps(value).decode() if isinstance(value, dict) else value
+            return orjson.dumps(value).decode() if isinstance(value, dict | list) else value
 
         rows = [{name: cell(value) for name, value in one.flat().items()} for one in self._positions]
         return {"questions": Table(rows)}
 
     def page(self) -> Page:
         ledger = self._workspace.ledger
-        scored = [one for one in reversed(self._positions) if one.score and not one.late]
+        honest = [one for one in reversed(self._positions) if not one.late]
+        scored = [(one, one.score) for one in honest if isinstance(one.score, Scored)]
         # With prices, both lines cover the same questions.
-        compared = [one for one in scored if one.market] or scored
+        compared = [(one, score) for one, score in scored if one.market] or scored
         lines: dict[str, list[tuple[HistoryLine, Scored]]] = {
-            "Delphic": [(one, one.score) for one in compared if one.score],
-            "Market": [(one, one.market) for one in compared if one.market],
+            "Delphic": compared,
+            "Market": [(one, one.market) for one, _ in compared if one.market],
         }
         spend = ledger.spend()
         variables = {
@@ -44,7 +45,7 @@ class LiveView:
                 {name: [(one.as_of, score.brier, 1) for one, score in line] for name, line in lines.items()}
             ),
             "reliability": charts.reliability_chart(
-                {"Delphic": reliability([pair for one in scored if one.score for pair in one.score.pairs])}
+                {"Delphic": reliability([pair for _, score in scored for pair in score.pairs])}
             ),
             "spend": spend,
             "spent": total_usage(spend.values()),
@@ -69,4 +70,4 @@ def _table_row(one: HistoryLine) -> dict[str, Any]:
         ),
         "status": one.status,
         "outcome": one.outcome,
-    } | table_row(one.question, one.key, one.probabilities, one.score, one.market)
+    } | table_row(one.question, one.key, one.answer, one.score, one.market)

@@ -93,7 +93,8 @@ def _resolved(dataset: Dataset, path: Path) -> Outcomes:
 
 
 def _plain(rows: list[Row], fields: Fields) -> Outcomes:
-    first: dict[str, OutcomeRow] = {}
+    # An id may come again with another date: the question was asked again.
+    first: dict[tuple[str, datetime | None], OutcomeRow] = {}
     problems: list[str] = []
     unused: dict[str, None] = {}
     for row in rows:
@@ -102,9 +103,9 @@ def _plain(rows: list[Row], fields: Fields) -> Outcomes:
         except InputError as error:
             problems.append(str(error))
             continue
-        kept = first.setdefault(given.id, given)
-        if (kept.outcome, kept.resolved_on) != (given.outcome, given.resolved_on):
-            problems.append(f"{row.place}: {given.id!r} already has another outcome or date in {row.unit} {kept.row}")
+        kept = first.setdefault((given.id, given.resolved_on), given)
+        if kept.outcome != given.outcome:
+            problems.append(f"{row.place}: {given.id!r} already has another outcome in {row.unit} {kept.row}")
     if unused and first:
         _log.warning("%s", unused_note(unused, "resolved_on"))
     return Outcomes(rows=list(first.values()), problems=problems)
