@@ -81,6 +81,10 @@ async def ask(request: Request, model: ModelSpec, settings: Settings, account: A
                 # Under a key of its own, so that a rerun asks again.
                 receipts.append(await exchange.record(account, uuid4().hex, str(error)))
             raise
+        except asyncio.CancelledError:
+            if exchange.replies:
+                await asyncio.shield(exchange.record(account, uuid4().hex, "stopped before a usable reply came"))
+            raise
         else:
             receipts.append(await exchange.record(account, key))
         finally:

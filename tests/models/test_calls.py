@@ -1,5 +1,6 @@
 """The call layer, through the real clients."""
 
+import asyncio
 import random
 from itertools import count
 
@@ -10,6 +11,7 @@ from delphic.domain.errors import AccessError
 from tests.conftest import KEY
 from tests.support.provider import Raw
 from tests.support.questions import ferry, write_lines
+from tests.support.servers import eventually
 
 MODELS = pytest.mark.parametrize(
     "model", ["openai:gpt-5.4-mini", "google:gemini-3.5-flash-lite", "anthropic:claude-sonnet-4-5"]
@@ -49,6 +51,19 @@ def test_an_invalid_reply_is_asked_for_again_and_then_is_a_failure(provider, mod
     with pytest.raises(ForecastError, match="no usable reply"):
         alone(model=model)
     assert [usage["calls"] for usage in Workspace.current().ledger.spend().values()] == [4]
+
+
+def test_a_paid_try_is_recorded_when_its_call_is_cancelled(provider):
+    in_turn(provider, Raw("{"), Raw(hang=30))
+    ledger = Workspace.current().ledger
+
+    async def interrupted():
+        task = asyncio.create_task(forecast_graph.ainvoke(ferry(), context={"preset": "cot"}))
+        await asyncio.to_thread(eventually, lambda: len(provider.seen) == 2)
+        task.cancel()
+
+    asyncio.run(interrupted())
+    eventually(lambda: [usage["calls"] for usage in ledger.spend().values()] == [1], seconds=10)
 
 
 def test_a_cut_off_reply_gets_more_room(provider):
