@@ -5,5 +5,8 @@ MEMORIES = {
     "foco": "delphic.memory.foco.memory:Foco",
     "reflexion": "delphic.memory.reflexion:Reflexion",
     "episodic": "delphic.memory.episodic:Episodic",
+    "mem0": "delphic.memory.rivals.mem0:Mem0",
+    "a-mem": "delphic.memory.rivals.amem:AMem",
+    "graphiti": "delphic.memory.rivals.graphiti:Graphiti",
 }
 NO_MEMORY = "none"

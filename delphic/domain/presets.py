@@ -23,5 +23,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "moa": _SAME_EVIDENCE | {"rounds": 1, "pool": "model"},
     "reflexion": _BASE | {"memory": "reflexion"},
     "episodic": _BASE | {"memory": "episodic"},
+    "mem0": _BASE | {"memory": "mem0"},
+    "a-mem": _BASE | {"memory": "a-mem"},
+    "graphiti": _BASE | {"memory": "graphiti"},
     "prior": {"agents": 0, "memory": "none", "search": "none"},
 }

@@ -1,0 +1,1 @@
+"""The memories that ForecastCompass is compared with, each with a store of its own."""
