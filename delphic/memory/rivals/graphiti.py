@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import warnings
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
@@ -28,6 +29,9 @@ class Graphiti(StoredMemory):
     def open(self) -> None:
         super().open()
         os.environ["GRAPHITI_TELEMETRY_ENABLED"] = "false"  # Read at each use.
+        # Kuzu is the one embedded store that it offers on every Python that Delphic runs on.
+        warnings.filterwarnings("ignore", "The Kuzu backend is deprecated")
+        warnings.filterwarnings("ignore", category=DeprecationWarning, module="graphiti_core")
         # It would load any .env file above its own folder, and so change the keys and addresses of a run under way.
         import_with("graphiti_core", PYTHON_DOTENV_DISABLED="1")
 
