@@ -26,10 +26,21 @@ class Findings:
     report: Research
     documents: list[Document]
     unopened: int = 0
+    unread_links: tuple[str, ...] = ()
 
     @property
     def failed(self) -> bool:
         return len(self.report["errors"]) == len(self.report["queries"])
+
+    def packed(self) -> dict[str, Any]:
+        """As JSON data, for a graph's state."""
+        documents = [document.model_dump(mode="json") for document in self.documents]
+        return vars(self) | {"documents": documents, "unread_links": list(self.unread_links)}
+
+    @classmethod
+    def unpacked(cls, packed: dict[str, Any]) -> "Findings":
+        documents = list(map(Document.parse, packed["documents"]))
+        return cls(packed["report"], documents, packed["unopened"], tuple(packed["unread_links"]))
 
 
 @dataclass(frozen=True)
@@ -41,10 +52,18 @@ class Searcher:
     as_of: datetime | None
     results: StoredResults
 
+    async def open_links(self, links: list[str]) -> Findings:
+        """The pages at these addresses, to start from. None for a past date, since they may have been edited."""
+        links = [] if self.as_of else links
+        pages = await asyncio.gather(*(self._opened(Document(url=link, text="")) for link in links))
+        read = distinct(_settled(page) for page in pages if page and page.text)
+        report = Research(provider=self.search.name, queries=[], found=len(read), late=0, undated=0, errors=[])
+        unread = (link for link, page in zip(links, pages, strict=True) if not (page and page.text))
+        return Findings(report, read, unread_links=tuple(unread))
+
     async def gather(self, queries: list[str], earlier: Findings | None = None) -> Findings:
         """What the queries find, added to `earlier`. The provider's own date filter is never trusted."""
-        name = self.search.name
-        earlier = earlier or Findings(Research(provider=name, queries=[], found=0, late=0, undated=0, errors=[]), [])
+        earlier = earlier or await self.open_links([])
         queries = list(dict.fromkeys(" ".join(query.split())[:_QUERY_CHARS] for query in queries))
         replies = await asyncio.gather(*map(self._hits, queries))
         returned = dict.fromkeys(hit for reply in replies if isinstance(reply, list) for hit in reply)
@@ -62,14 +81,14 @@ class Searcher:
 
         before = earlier.report
         report = Research(
-            provider=name,
+            provider=self.search.name,
             queries=before["queries"] + queries,
             found=len(documents),
             late=before["late"] + gated.late,
             undated=before["undated"] + gated.undated,
             errors=before["errors"] + [reply for reply in replies if isinstance(reply, str)],
         )
-        return Findings(report, documents, earlier.unopened + sum(page is None for page in pages))
+        return Findings(report, documents, earlier.unopened + sum(page is None for page in pages), earlier.unread_links)
 
     async def _hits(self, query: str) -> list[Document] | str:
         async def search() -> list[Any]:

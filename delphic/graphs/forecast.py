@@ -2,6 +2,8 @@
 
 prepare -> classify -> recall -> research -> route -> agent x J -> exchange -> aggregate -> calibrate -> record
                                                         ^------------'  (R rounds)
+
+With `research=loop`, the subgraph `search_loop` runs before `research`.
 """
 
 from collections.abc import Mapping
@@ -14,6 +16,7 @@ from delphic.domain.errors import ForecastError, ModelError, ServiceError
 from delphic.domain.question import Question
 from delphic.domain.settings import Settings
 from delphic.graphs.compiled import Form, Graph
+from delphic.graphs.search_loop import loop_nodes, search_loop
 from delphic.graphs.wiring import After, Body, Branch, Swaps, Wiring
 from delphic.nodes.forecasting.agent import agent
 from delphic.nodes.forecasting.aggregate import aggregate
@@ -24,9 +27,10 @@ from delphic.nodes.forecasting.exchange import exchange
 from delphic.nodes.forecasting.prepare import prepare, setup_of
 from delphic.nodes.forecasting.recall import recall
 from delphic.nodes.forecasting.record import keep, record
-from delphic.nodes.forecasting.research import research
+from delphic.nodes.forecasting.research import has_evidence, research
 from delphic.nodes.forecasting.route import route
 from delphic.nodes.forecasting.state import ForecastInput, ForecastOutput, ForecastState
+from delphic.runtime.searching import searches
 from delphic.runtime.step import Step
 from delphic.sources.questions import read_question
 
@@ -54,15 +58,29 @@ def build_forecast_graph(
     It also takes `prompts`, `embeddings`, `memory` and `signals`, and the keywords of LangGraph's `compile`.
     """
     keywords |= {"nodes": nodes, "after": after, "state": state, "model": model, "search": search}
-    wiring = Wiring(forecast_nodes, keywords, checked_update)
+    wiring = Wiring(forecast_nodes | loop_nodes, keywords, checked_update)
     graph = wiring.graph(ForecastState, input=ForecastInput, output=ForecastOutput)
     for name in forecast_nodes:
         wiring.add(graph, name, guard=_pooling if name == "aggregate" else _count_failure)
+    graph.add_node("search_loop", search_loop(wiring, _count_failure))
+
+    added_to = {key for key, kind in graph.state_schema.__annotations__.items() if hasattr(kind, "__metadata__")}
+
+    def panel_or_prior(state: ForecastState, settings: Settings) -> list[Send] | Literal["research", "calibrate"]:
+        if not settings.agents:
+            return "calibrate"
+        if settings.research == "loop" and (
+            state["documents"] or searches(settings, wiring.parts, has_evidence=has_evidence(state))
+        ):
+            # What a subgraph hands back is added to these lists, so it must not be given them.
+            return [Send("search_loop", {key: value for key, value in state.items() if key not in added_to})]
+        return "research"
 
     graph.add_edge(START, "prepare")
     graph.add_edge("prepare", "classify")
     graph.add_edge("classify", "recall")
-    graph.add_conditional_edges("recall", Branch(_panel_or_prior), ["research", "calibrate"])
+    graph.add_conditional_edges("recall", Branch(panel_or_prior), ["search_loop", "research", "calibrate"])
+    graph.add_edge("search_loop", "research")
     graph.add_edge("research", "route")
     graph.add_conditional_edges("route", Branch(_seat_agents), ["agent"])
     graph.add_edge("agent", "exchange")
@@ -76,10 +94,6 @@ def build_forecast_graph(
 def _read(given: Mapping[str, Any]) -> dict[str, Any]:
     """A row of a question file may be passed as it is. Its answer goes no further."""
     return read_question(given).packed()
-
-
-def _panel_or_prior(state: ForecastState, settings: Settings) -> Literal["research", "calibrate"]:
-    return "research" if settings.agents else "calibrate"
 
 
 def _seat_agents(state: ForecastState, settings: Settings) -> list[Send]:

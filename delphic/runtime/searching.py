@@ -18,6 +18,14 @@ def searches(settings: Settings, parts: Parts, *, has_evidence: bool) -> bool:
     return parts.search is not None or settings.search != "auto" or not has_evidence
 
 
+def research_calls(settings: Settings, parts: Parts, *, has_evidence: bool) -> int:
+    """The most model calls that research makes for a question. A loop searches a frozen pool if not the web."""
+    uses_web = searches(settings, parts, has_evidence=has_evidence)
+    if settings.research == "loop" and (uses_web or has_evidence):
+        return settings.research_steps + 1
+    return int(uses_web)
+
+
 async def searcher_for(step: Step, as_of: datetime | None) -> Searcher:
     workspace = step.workspace
     search = step.parts.search or await asyncio.to_thread(open_search, step.settings.search)
