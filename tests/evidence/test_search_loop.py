@@ -77,12 +77,14 @@ def test_a_model_that_never_finishes_is_stopped_by_the_steps(provider, steps):
 
 def test_it_is_also_stopped_by_the_tokens(provider):
     result = forecast(ferry(), research_steps=30, research_tokens=2500)
-    spent = [one["input_tokens"] + one["output_tokens"] for one in result["receipts"] if one["purpose"] == "investigate"]
+    spent = [
+        one["input_tokens"] + one["output_tokens"] for one in result["receipts"] if one["purpose"] == "investigate"
+    ]
     assert len(spent) > 2 and sum(spent) <= 2500
     assert len(result["sources"]) == 12  # Its queries matched nothing.
 
 
-@pytest.mark.parametrize("bad", ["read late", "read http://example.invalid/", Raw("no JSON")])
+@pytest.mark.parametrize("bad", ["read late", "read a-page-that-was-never-listed", Raw("no JSON")])
 def test_a_bad_step_ends_the_loop_and_keeps_what_was_found(provider, bad):
     provider.script = moves("search gales", bad)
     result = forecast(ferry(evidence=POOL, as_of="2026-03-01"))

@@ -96,8 +96,9 @@ async def choose_step(state: LoopState, step: Step) -> Update:
         if not taken:
             raise
         return {"move": {"action": "finish"}, "notes": [f"Research stopped after {taken} step(s): {error}"]}
-    summed = {"summary": move["summary"] or progress["summary"], "tokens": [*progress["tokens"], move["tokens"]]}
-    return {"move": move, "progress": progress | summed}
+    # Before the model has seen a document, its summary can only be its own recollection.
+    summary = (move["summary"] or progress["summary"]) if progress["listed"] else ""
+    return {"move": move, "progress": progress | {"summary": summary, "tokens": [*progress["tokens"], move["tokens"]]}}
 
 
 async def run_search(state: LoopState, step: Step) -> Update:
@@ -129,8 +130,7 @@ async def end_research(state: LoopState, step: Step) -> Update:
         update = _chosen_from_pool(state)
     else:
         update = with_findings(state, Findings.unpacked(progress["findings"]))
-    # Before the model has seen a document, its summary can only be its own recollection.
-    if progress["summary"] and progress["listed"]:
+    if progress["summary"]:
         taken = [Document.parse(one) for one in update["documents"] + state["withheld"] + update.get("withheld", [])]
         summary = with_unique_ids((*taken, Document(id="summary", title=_SUMMARY_TITLE, text=progress["summary"])))[-1]
         update["documents"] = [summary.model_dump(mode="json"), *update["documents"]]

@@ -170,7 +170,7 @@ def test_a_missing_extra_is_named_before_anything_is_paid_for(provider, cli, tmp
     assert "delphic[mem0]" in ran.err and not provider.seen
 
 
-def test_the_libraries_reach_only_the_model_and_write_only_in_the_run(provider, tmp_path):
+def test_the_libraries_reach_only_the_model_and_write_only_in_the_run(provider, tmp_path, nowhere):
     """Any other connection is stopped before it is made, and fails the test."""
     program = f"""
 import os, sys
@@ -178,9 +178,8 @@ def watch(event, arguments):
     if event == "socket.getaddrinfo" and arguments[0] not in ("127.0.0.1", b"127.0.0.1"):
         os._exit(70)
 sys.addaudithook(watch)
-from delphic import Settings, run_backtest
-arms = {{name: Settings(preset=name) for name in ("mem0", "graphiti")}}
-run_backtest({str(write_lines(tmp_path / "q.jsonl", [marked(0), marked(8)]))!r}, arms, {str(tmp_path / "run")!r})
+from delphic import run_backtest
+run_backtest({str(write_lines(tmp_path / "q.jsonl", [marked(0), marked(8)]))!r}, "run", ["mem0", "graphiti"])
 from graphiti_core.telemetry import is_telemetry_enabled
 from mem0.memory.telemetry import client_telemetry
 assert not is_telemetry_enabled() and client_telemetry.posthog is None
@@ -188,7 +187,8 @@ assert not is_telemetry_enabled() and client_telemetry.posthog is None
     (user := tmp_path / "user").mkdir()
     asked_for = {"MEM0_TELEMETRY": "true", "GRAPHITI_TELEMETRY_ENABLED": "true"}
     environment = os.environ | asked_for | {"HOME": str(user), "HF_HUB_CACHE": HF_HUB_CACHE}
+    environment |= {"https_proxy": nowhere, "http_proxy": nowhere, "no_proxy": "127.0.0.1"}
     embed(["so that the embedding model is at hand"])
-    subprocess.run([sys.executable, "-c", program], env=environment, check=True)
+    subprocess.run([sys.executable, "-c", program], env=environment, cwd=tmp_path, check=True)
     assert provider.asked("mem0_extract") and provider.asked("ExtractedEdges")
     assert not [path for path in user.rglob("*") if "mem0" in path.name or "graphiti" in path.name]
