@@ -18,6 +18,7 @@ from delphic.domain.settings import Settings
 from delphic.graphs.compiled import Form, Graph
 from delphic.graphs.search_loop import loop_nodes, search_loop
 from delphic.graphs.wiring import After, Body, Branch, Swaps, Wiring
+from delphic.models.roles import Role
 from delphic.nodes.forecasting.agent import agent
 from delphic.nodes.forecasting.aggregate import aggregate
 from delphic.nodes.forecasting.calibrate import calibrate
@@ -58,7 +59,8 @@ def build_forecast_graph(
     It also takes `prompts`, `embeddings`, `memory` and `signals`, and the keywords of LangGraph's `compile`.
     """
     keywords |= {"nodes": nodes, "after": after, "state": state, "model": model, "search": search}
-    wiring = Wiring(forecast_nodes | loop_nodes, keywords, checked_update)
+    roles: dict[str, Role] = dict.fromkeys(("classify", "recall", "research", *loop_nodes), "research")
+    wiring = Wiring(forecast_nodes | loop_nodes, keywords, checked_update, roles=roles)
     graph = wiring.graph(ForecastState, input=ForecastInput, output=ForecastOutput)
     for name in forecast_nodes:
         wiring.add(graph, name, guard=_pooling if name == "aggregate" else _count_failure)

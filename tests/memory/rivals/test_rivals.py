@@ -118,8 +118,9 @@ def test_a_refused_lesson_holds_up_no_other_and_comes_again(provider, cli, rival
     assert "1 of 2 lessons" in ran.out + ran.err
     provider.script = write
     assert marks(recalled(rival)) == {1}
+    provider.seen.clear()
     learn(cli, rival)
-    assert marks(recalled(rival)) == {0, 1} and len(provider.asked(FIRST_CALL[rival])) == 3
+    assert marks(recalled(rival)) == {0, 1} and len(provider.asked(FIRST_CALL[rival])) == 1
 
 
 @pytest.mark.parametrize("rival", RIVALS)
@@ -127,7 +128,7 @@ def test_a_corrected_outcome_replaces_the_old_one_and_a_void_removes_it(provider
     resolved(marked(0, outcome=True), marked(1, outcome=True))
     learn(cli, rival)
     cli("resolve", "m0", "No")
-    cli("resolve", "m1", "--void")
+    cli("resolve", "m1", "void")
     learn(cli, rival)
     memory = recalled(rival)
     assert marks(memory) == {0} and "What happened: No" in memory and "What happened: Yes" not in memory
