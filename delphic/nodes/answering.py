@@ -37,6 +37,7 @@ async def answer(question: Question, today: str, seat: Mapping[str, Any], step: 
         sample=(question.key, seat["round"], number),
         label=f"agent {number}, round {seat['round']}",
     )
+    seen = [one for one in seen if one not in step.unread]
     every_private = [document["id"] for documents in seat["private"] for document in documents]
     relayed = [one for turn in seat["shared"] for one in turn["cited"]]
     rationale, cited = read_citations(reply, seen + relayed, every_private)

@@ -46,7 +46,7 @@ class Cadence:
             return cls(gap, last, round(gap))
         counts = np.bincount((recent - 1) % 7, minlength=7)
         if gap <= 3 and counts.max() >= 2 and not (used := counts > counts.max() / 10).all():
-            return cls(7 / used.sum(), last, weekdays=tuple(used.tolist()))
+            return cls(7 / int(used.sum()), last, weekdays=tuple(used.tolist()))
         return cls(gap, last)
 
     @property
@@ -70,7 +70,7 @@ class Cadence:
     def day_of(self, period: int) -> int:
         """When a coming period begins."""
         near = self.last + round(period * self.period_days) + np.arange(-40, 41)
-        return int(near[min(np.searchsorted(self.periods(near), period), len(near) - 1)])
+        return int(near[min(int(np.searchsorted(self.periods(near), period)), len(near) - 1)])
 
 
 def _in_months(days: Whole) -> tuple[Whole, Whole, Whole]:

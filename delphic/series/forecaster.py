@@ -4,21 +4,25 @@ The errors that the weighted rules made in the past, rescaled to today's volatil
 """
 
 from dataclasses import dataclass
-from functools import cache
-from itertools import combinations
 
 import numpy as np
+from numpy.typing import NDArray
 
 from delphic.domain.series import Series
 from delphic.domain.spaces.distribution import Array, Distribution
+from delphic.domain.spaces.scale import LEVELS
 from delphic.series.cadence import YEAR, Cadence, Whole
-from delphic.series.rules import Rules
+from delphic.series.rules import GROWTH, Rules
+from delphic.series.weighing import centre_shares, mixed_spread
 
 LEAST_VALUES = 6
 _MOST_YEARS, _KEPT_ANYWAY = 25, 300
-_ORIGINS = 1200
-_LEAST_TRIALS = 4
-_LOG_ODDS = np.linspace(-12, 12, 241)
+_ORIGINS, _LEAST_ORIGINS = 1200, 4
+# A trial counts for half once it is this old: in years, and at least in values.
+_HALF_LIFE = 8, 60
+# With this many trials, half of any lean in the errors is believed.
+_HALF_FOR_LEAN = 60
+_LOG_ODDS = np.union1d(np.linspace(-12, 12, 961), [np.log(level / (1 - level)) for level in LEVELS])
 _LEVELS = 1 / (1 + np.exp(-_LOG_ODDS))
 # The quantiles of a distribution with fairly heavy tails, whose mean absolute value is about 1.
 _USUAL_SHAPE = 0.66 * _LOG_ODDS * (1 + abs(_LOG_ODDS) / 25)
@@ -41,9 +45,21 @@ class _Outlook:
 
     def chances(self, weights: Array) -> Array:
         """Errors also count mirrored, as far as they are too few to show that they lean to one side."""
-        mirrored = 0.5 * 60 / (60 + self.trials)
+        mirrored = 0.5 * _HALF_FOR_LEAN / (_HALF_FOR_LEAN + self.trials)
         chances: Array = np.concatenate([(1 - mirrored) * weights, mirrored * weights]) / weights.sum()
         return chances
+
+    def quantiles(self) -> Array:
+        chances = self.chances(self.weights)
+        errors, chances = np.concatenate([self.errors, -self.errors])[chances > 0], chances[chances > 0]
+        order = np.argsort(errors, kind="stable")
+        seen = np.interp(_LEVELS, np.cumsum(chances[order]) - chances[order] / 2, errors[order])
+        # Where a tail has few errors in it, a usual shape stands in for them, unless they reach further.
+        doubt = 0.5 / (0.5 + self.trials * np.minimum(_LEVELS, 1 - _LEVELS))
+        smoothed = (1 - doubt) * seen + doubt * float(abs(errors) @ chances) * _USUAL_SHAPE
+        further = (doubt > 0.5) & (_LOG_ODDS * (seen - smoothed) > 0)
+        shape: Array = np.sort(np.where(further, seen, smoothed))
+        return self.centre + shape
 
 
 class Forecaster:
@@ -71,16 +87,7 @@ class Forecaster:
         if day <= self._days[-1]:
             return Distribution(_LOG_ODDS, np.full(len(_LOG_ODDS), self._carried(day)))
         outlook = self._outlook(max(self._period(day), 1))
-        chances = outlook.chances(outlook.weights)
-        errors = (outlook.scenarios() - outlook.centre)[chances > 0]
-        seen = _quantiles(errors, chances[chances > 0], _LEVELS)
-        size = float(np.average(abs(outlook.errors), weights=outlook.weights)) or 1e-9
-        # Where a tail has few errors in it, a usual shape stands in for them.
-        support = outlook.trials * np.minimum(_LEVELS, 1 - _LEVELS)
-        usual = 0.5 / (0.5 + support)
-        shape = np.sort((1 - usual) * seen + usual * size * _USUAL_SHAPE)
-        shape = np.where(usual > 0.5, np.where(_LOG_ODDS > 0, np.maximum(shape, seen), np.minimum(shape, seen)), shape)
-        return Distribution(_LOG_ODDS, self._restored(outlook.centre + np.sort(shape)))
+        return Distribution(_LOG_ODDS, self._restored(outlook.quantiles()))
 
     def chance_of_rise(self, start: int, end: int) -> float:
         """That the value on `end` is above that on `start`, which may itself be still to come."""
@@ -94,12 +101,13 @@ class Forecaster:
             self._carried(day) if outlook is None else self._restored(outlook.scenarios())
             for day, outlook in zip((start, end), outlooks, strict=True)
         )
-        coming = [outlook for outlook in outlooks if outlook]
-        least_sure = min(coming, key=lambda outlook: outlook.trials)
-        shared = np.minimum(coming[0].weights, coming[-1].weights)
+        coming = [outlook for outlook in outlooks if outlook is not None]
+        farther = coming[-1] if periods[1] > periods[0] else coming[0]
+        # Both days' errors are taken from one origin, which keeps them as alike as they really are.
+        shared = farther.weights * (coming[0].weights > 0) * (coming[-1].weights > 0)
         rose = after > before + 1e-9 * self._unit
-        chance = float(least_sure.chances(shared if shared.any() else least_sure.weights) @ rose)
-        return (chance * least_sure.trials + 1 / 2) / (least_sure.trials + 1)
+        chance = float(farther.chances(shared if shared.any() else farther.weights) @ rose)
+        return (chance * farther.trials + 0.5) / (farther.trials + 1)
 
     def trials(self, day: int) -> float:
         """How many independent past errors stand behind the forecast for `day`."""
@@ -109,7 +117,7 @@ class Forecaster:
         return int(self.cadence.periods([day])[0])
 
     def _carried(self, day: int) -> float:
-        return float(self._all_values[max(np.searchsorted(self._all_days, day, "right") - 1, 0)])
+        return float(self._all_values[max(int(np.searchsorted(self._all_days, day, "right")) - 1, 0)])
 
     def _restored(self, working: Array) -> Array:
         values = self._latest * np.exp(working.clip(-30, 30)) if self._in_logs else self._latest + self._unit * working
@@ -129,33 +137,26 @@ class Forecaster:
         tried = min(period, max(-int(self._periods[0]) // 3, 1))
         targets, usable = self._targets(tried)
         ahead = np.append((self._days[targets] - self._days[origins])[:-1], day - self._days[-1]).astype(float)
-        expected, spreads = self._rules.expected(ahead, targets, day), self._rules.spreads(targets, day)
-        ages = (self._days[-1] - self._days[origins]) / max(6 * YEAR, 60 * self.cadence.gap)
-        weights = usable * 0.5**ages * np.gradient(origins)
-        weights /= weights.sum()
+        expected = self._rules.expected(ahead, targets, day)
+        misses, weights = self._values[targets] - expected, self._relevance(usable)
+        overlap = tried * self.cadence.period_days / self.cadence.gap
+        shares, trials = centre_shares(misses, weights / self._rules.volatility, origins, overlap)
+        errors = shares @ misses
+        spread = mixed_spread(self._rules.spreads(targets, day), errors, weights, trials)
+        # The rules were chosen on these very errors, so the next ones will be a little larger.
+        errors *= spread[-1] / spread * np.sqrt(1 + 2 / trials) * (period / tried) ** (shares @ GROWTH)
+        return _Outlook(float(shares @ expected[:, -1]), errors, weights, trials)
 
-        misses = self._values[targets] - expected
-        steady = weights / spreads[2]
-        losses = abs(_mixes(len(misses))[0].astype(np.float32) @ misses.astype(np.float32)) @ steady
-        best = _mixes(len(misses))[0][np.argmin(losses)] @ misses
-        trials = _independent(
-            best[usable], weights[usable], origins[usable], tried * self.cadence.period_days / self.cadence.gap
-        )
-        shares = _posterior(losses, trials * 1, len(misses), 0.5)
-        errors, centre = shares @ misses, float(shares @ expected[:, -1])
+    def _relevance(self, usable: NDArray[np.bool_]) -> Array:
+        """Trials count more if they are recent, and from times that were as calm or as wild as now."""
+        half_life = max(_HALF_LIFE[0] * YEAR, _HALF_LIFE[1] * self.cadence.gap)
+        recency = 0.5 ** ((self._days[-1] - self._days[self._origins]) / half_life)
+        moods = np.log(self._rules.recent_volatility)
+        likeness = 0.1 + np.exp(-0.5 * ((moods - moods[-1]) / (moods.std() + 1e-6)) ** 2)
+        weights: Array = usable * recency * likeness * np.gradient(self._origins)
+        return weights / float(weights.sum())
 
-        sizes = abs(errors) + 1e-12
-        logs = np.log(spreads)
-        logs -= (logs @ weights)[:, None]
-        mixed = _mixes(len(logs))[0] @ logs
-        losses = np.exp(-mixed) @ (sizes * weights)
-        spread = np.exp(_posterior(losses, trials * 1, len(logs), 0.05) @ logs)
-        errors *= spread[-1] / spread * np.sqrt(1 + 2 / trials) * 1
-        if tried < period:
-            errors *= (period / tried) ** _growth(shares)
-        return _Outlook(centre, errors, weights, trials)
-
-    def _targets(self, span: int) -> tuple[Whole, np.ndarray]:
+    def _targets(self, span: int) -> tuple[Whole, NDArray[np.bool_]]:
         """For each origin, the value nearest to `span` periods on, and whether it is near enough to count."""
         origins, periods = self._origins, self._periods
         wanted = periods[origins] + span
@@ -164,7 +165,7 @@ class Forecaster:
         targets = np.maximum(nearest, origins + 1).clip(max=len(periods) - 1)
         slack = span / 4 + self.cadence.gap / self.cadence.period_days - 1
         usable = (targets > origins) & (wanted <= 0) & (abs(periods[targets] - wanted) <= max(slack, span / 4))
-        return targets, usable if usable.sum() >= _LEAST_TRIALS else targets > origins
+        return targets, usable if usable.sum() >= _LEAST_ORIGINS else targets > origins
 
 
 def _origins(count: int) -> Whole:
@@ -176,58 +177,12 @@ def _origins(count: int) -> Whole:
     return np.unique(count - 1 - np.round(back * (_ORIGINS + back * (count - 1 - first - _ORIGINS))).astype(np.int64))
 
 
-@cache
-def _mixes(count: int) -> tuple[Array, Array]:
-    """Every rule alone and every pair in three proportions, as shares; and the belief in each before any trial."""
-    alone = np.eye(count)
-    pairs = [
-        share * alone[a] + (1 - share) * alone[b]
-        for a, b in combinations(range(count), 2)
-        for share in (0.25, 0.5, 0.75)
-    ]
-    mixes = np.vstack([alone, *pairs])
-    return mixes, np.ones(len(mixes)) / len(mixes)
-
-
-def _posterior(losses: Array, trials: float, count: int, first: float) -> Array:
-    """The rules' shares, averaged over all mixes by how likely each makes the errors, if those are Laplace."""
-    mixes, belief = _mixes(count)
-    belief = belief.copy()
-    belief[0] += first
-    if first > 0.1:
-        belief *= np.exp(2 * (mixes[:, 0] + mixes[:, 1]))
-    fit = np.log(losses.astype(float) + 1e-7 * losses.max() + 1e-30)
-    chances = belief * np.exp(-trials * (fit - fit.min()))
-    shares: Array = chances @ mixes / chances.sum()
-    return shares
-
-
-def _independent(errors: Array, weights: Array, origins: Whole, overlap: float) -> float:
-    """How many independent trials these errors are worth. Those of overlapping spans are much alike."""
-    count = float(weights.sum() ** 2 / (weights @ weights))
-    ranks = np.tanh((errors - np.median(errors)) / (np.mean(abs(errors)) + 1e-12))
-    unlike = np.mean(np.diff(ranks) ** 2) / (2 * np.var(ranks) + 1e-12)
-    least = count * min(float(np.diff(origins).mean()) / max(overlap, 1), 1)
-    return float(max(least, min(count * unlike / (2 - min(unlike, 1)), count) * 1, 1.0))
-
-
-def _growth(shares: Array) -> float:
-    """The power of the span by which errors grow: a half for a wandering series, and less if it returns to a level."""
-    return 0.5 - 0.4 * float(shares[5:8].sum()) + 0.3 * float(shares[8:12].sum())
-
-
-def _quantiles(values: Array, chances: Array, levels: Array) -> Array:
-    order = np.argsort(values, kind="stable")
-    found: Array = np.interp(levels, np.cumsum(chances[order]) - chances[order] / 2, values[order])
-    return found
-
-
 def _moves_in_proportion(values: Array) -> bool:
-    """Whether its changes are better told in percent, as those of a price are."""
-    if values.min() <= 0 or values.max() < 1.5 * values.min():
+    """Whether its changes are better told in percent, as those of a price are. Those of a rate near zero are not."""
+    if not 0 < 1.5 * values.min() < values.max() < 3000 * values.min() or np.mean(np.diff(values) == 0) > 0.1:
         return False
-    in_logs = np.log(abs(np.diff(np.log(values))).mean()) + np.log(values[1:]).mean()
-    return bool(in_logs < np.log(abs(np.diff(values)).mean()) - 0.01)
+    in_logs = abs(np.diff(np.log(values))).mean() * np.exp(np.log(values[1:]).mean())
+    return bool(in_logs < 0.97 * abs(np.diff(values)).mean())
 
 
 def _tick(values: Array) -> float:

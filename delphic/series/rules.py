@@ -13,6 +13,8 @@ _LEVELS = (7, 3), (30, 6), (120, 12), (730, 24), (3650, 60)
 _DRIFTS = (30, 2), (120, 4), (365, 12), (1826, 40)
 _TRENDS = (365, 12), (3650, 60)
 _SWINGS = (14, 4), (60, 8), (240, 16), (1000, 40)
+# By rule, the power of the span that errors grow with: a half if the series wanders, less if it returns to a level.
+GROWTH = np.array([0.5, 0.5, 0.5, 0.5, 0.4, 0.25, 0.1, 0.1, 0.8, 0.8, 0.8, 0.8, 0.5, 0.5])
 
 
 class Rules:
@@ -39,8 +41,9 @@ class Rules:
         # Each window leans on the longer ones, so that a quiet spell never promises certainty.
         swing, self._swings = np.ones(len(origins)), []
         for window in reversed(_SWINGS):
-            swing = (1 - 0.15) * self._mean(calm, self._count(*window)) + 0.15 * swing
+            swing = 0.75 * self._mean(calm, self._count(*window)) + 0.25 * swing
             self._swings.append(swing)
+        _, self.volatility, self.recent_volatility, _ = self._swings
         self._size = None if size is None else self._mean(size, 3) / size.mean() + 0.01
 
     def expected(self, ahead: Array, targets: Whole, day: int) -> Array:
@@ -51,7 +54,7 @@ class Rules:
     def spreads(self, targets: Whole, day: int) -> Array:
         """How large each rule expects the error to be, up to a factor. The first expects no change in that."""
         season = self._by_season(np.append(self._swing_season.past[targets[:-1]], self._swing_season.on(day)))
-        rows = [np.ones(len(season)), *self._swings, season, self._swings[1] * season]
+        rows = [np.ones(len(season)), *self._swings, season, self.volatility * season]
         return np.array(rows if self._size is None else [*rows, self._size])
 
     def _by_season(self, pattern: Array) -> Array:
@@ -69,6 +72,7 @@ class Rules:
         return means
 
     def _drift(self, values: Array, count: int) -> "_Line":
+        """The last value, carried on at the pace of a window. That of a short one fades."""
         first = (self._origins - count).clip(0)
         elapsed = np.maximum(self._days[self._origins] - self._days[first], self._gap)
         slope = (values[self._origins] - values[first]) / elapsed
