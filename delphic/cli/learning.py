@@ -93,12 +93,14 @@ def sync(
     from dataclasses import asdict
 
     from delphic.cli import terminal
-    from delphic.live.learning import sync_outcomes
+    from delphic.live.syncing import sync_outcomes
 
     settings = options.settings_from(preset, model, sets)
     with options.workspace_from(budget=budget).active():
         synced = sync_outcomes()
         terminal.report_unread(synced.errors, {})
+        for note in synced.notes:
+            terminal.mention(note)
         if as_json:
             terminal.emit(asdict(synced))
         else:

@@ -6,11 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from delphic.cli import options
+from delphic.cli import bot, options
 from delphic.domain.errors import DelphicError, HaltError, InputError
 from delphic.domain.limits import CONCURRENCY
 
 app = Typer()
+app.add_typer(bot.app)
 evidence_app = Typer(help="Build frozen pools of evidence.", no_args_is_help=True)
 
 
@@ -57,11 +58,9 @@ def export(
     benchmark: Benchmark,
     questions: Annotated[Path, Argument(help="The benchmark's file of questions, which you have forecast.")],
     out: options.OutFile,
-    organization: Annotated[str | None, Option(metavar="NAME", help="ForecastBench: your team.")] = None,
-    model_name: Annotated[str, Option(metavar="NAME", help="ForecastBench: the name on the leaderboard.")] = "Delphic",
-    model_organization: Annotated[
-        str | None, Option(metavar="NAME", help="ForecastBench: by default, your team.")
-    ] = None,
+    organization: bot.Organization = None,
+    model_name: bot.ModelName = "Delphic",
+    model_organization: bot.ModelOrganization = None,
     run: Annotated[Path | None, Option(metavar="DIR", help="Take a backtest's forecasts, not the live ones.")] = None,
     arm: options.ArmName = None,
 ) -> None:

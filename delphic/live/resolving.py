@@ -50,13 +50,6 @@ def resolve_file(path: Path, columns: Columns | None = None) -> Recorded:
     return recorded
 
 
-def keeping_dates(resolution: Resolution, recorded: Resolution | None) -> Resolution:
-    """Saying a result again does not move the time when it became known."""
-    earlier = recorded.results if recorded else {}
-    same = {label: one for label, one in earlier.items() if resolution.known().get(label) == one.happened}
-    return resolution if resolution.void else Resolution(results=resolution.results | same)
-
-
 def _of_row(row: OutcomeRow, place: str | None) -> Report:
     def read(question: Question) -> Resolution:
         resolution = row.resolution(question, utc.now())

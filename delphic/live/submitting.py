@@ -172,6 +172,5 @@ class Submission:
 
 def latest_answers(workspace: Workspace, questions: Sequence[Question]) -> dict[str, Answer]:
     """By question id, for those that have a forecast."""
-    latest = {one.question_key: one.key for one in workspace.ledger.answered(arm=workspace.arm)}
-    entries = workspace.ledger.entries_by_key([latest[one.key] for one in questions if one.key in latest]).values()
-    return {entry.question.id: answer_of(entry.forecast) for entry in entries if entry.forecast}
+    entries = zip(questions, workspace.ledger.latest_forecasts(questions), strict=True)
+    return {question.id: answer_of(entry.forecast) for question, entry in entries if entry and entry.forecast}

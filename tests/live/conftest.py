@@ -1,5 +1,7 @@
 import pytest
 
+import delphic.live.rounds
+import delphic.live.tick
 import delphic.sources.markets.prices  # noqa: F401 - `Clock.install` reaches only the modules that are loaded
 from delphic.system import pacing
 from tests.support.clock import Clock

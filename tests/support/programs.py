@@ -14,7 +14,7 @@ from tests.support.search_servers import SearchServer
 from tests.support.web_server import set_environment
 
 # These name a live market or a benchmark that the reader supplies, so their commands are only parsed.
-UNRUNNABLE = re.compile(r"https://|polymarket|open\.jsonl|metaculus:|QUESTION_SET|FORECASTBENCH|SUBMISSION")
+UNRUNNABLE = re.compile(r"https://|polymarket|open\.jsonl|metaculus|QUESTION_SET|FORECASTBENCH|SUBMISSION")
 
 
 def blocks(page, language):

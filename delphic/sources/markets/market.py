@@ -100,16 +100,14 @@ class Market:
             raise UnavailableError("It has resolved, but the outcome is shown only to accounts that forecast it.")
         if question.kind:
             if self.value:
-                return Resolution.of(question, self.value, self.options[0].settled_at or now())
+                values = question.scale.results(self.value)
+                return Resolution(results={label: _result(value, self.options) for label, value in values.items()})
         elif question.exclusive:
             if self.resolution_is_final and (won := _winners_as_asked(question, options)) is not None:
                 decisive = [one for one in self.options if one.happened] or self.options
-                known_at = max(one.settled_at or now() for one in decisive)
-                return Resolution(
-                    results={label: Result(happened=label in won, known_at=known_at) for label in question.outcomes}
-                )
+                return Resolution(results={label: _result(label in won, decisive) for label in question.outcomes})
         elif results := {
-            label: Result(happened=option.happened, known_at=option.settled_at or now())
+            label: _result(option.happened, [option])
             for label, option in options.items()
             if label in question.outcomes and option.happened is not None
         }:
@@ -124,6 +122,11 @@ class Market:
             uses[label] += 1
             options[label if uses[label] == 1 else f"{label} ({uses[label]})"] = option
         return options
+
+
+def _result(happened: bool | float | str, decisive: list[Option]) -> Result:
+    settled_at = latest(*(option.settled_at for option in decisive))
+    return Result(happened=happened, known_at=settled_at or now(), undated=settled_at is None)
 
 
 def _winners_as_asked(question: Question, options: dict[str, Option]) -> list[str] | None:
