@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from delphic.graphs.forecast import build_forecast_graph, forecast_graph, forecast_nodes
     from delphic.graphs.revision import build_revision_graph, revision_graph, revision_nodes
     from delphic.live.resolving import resolve
+    from delphic.live.tick import Tick, run_tick
     from delphic.memory import Lesson, Memory, Trajectory
     from delphic.report import write_report
     from delphic.runtime.step import Step
@@ -37,6 +38,7 @@ _HOMES = {
     "graphs.forecast": ["build_forecast_graph", "forecast_graph", "forecast_nodes"],
     "graphs.revision": ["build_revision_graph", "revision_graph", "revision_nodes"],
     "live.resolving": ["resolve"],
+    "live.tick": ["Tick", "run_tick"],
     "memory": ["Lesson", "Memory", "Trajectory"],
     "report": ["write_report"],
     "runtime.step": ["Step"],
@@ -47,9 +49,9 @@ _HOMES = {
 
 __all__ = [
     "Arm", "DelphicError", "Document", "Forecast", "ForecastError", "InputError", "Known", "Lesson", "Memory",
-    "Prediction", "Question", "Resolution", "Results", "Settings", "Signal", "Step", "Trajectory", "Workspace",
+    "Prediction", "Question", "Resolution", "Results", "Settings", "Signal", "Step", "Tick", "Trajectory", "Workspace",
     "build_forecast_graph", "build_revision_graph", "forecast_graph", "forecast_nodes", "read_questions", "rescore",
-    "resolve", "revision_graph", "revision_nodes", "run_backtest", "write_report",
+    "resolve", "revision_graph", "revision_nodes", "run_backtest", "run_tick", "write_report",
 ]  # fmt: skip
 
 
