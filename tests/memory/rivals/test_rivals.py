@@ -113,7 +113,7 @@ NOTE = json.dumps({"keywords": ["match"], "context": "A match.", "tags": ["sport
 @pytest.mark.parametrize("rival", RIVALS)
 def test_a_refused_lesson_holds_up_no_other_and_comes_again(provider, cli, rival):
     resolved(marked(0), marked(1))
-    provider.script = lambda seen: Raw("no", status=400) if marks(seen.prompt) == {0} else write(seen)
+    provider.script = lambda seen: Raw("no", status=400) if 0 in marks(seen.prompt) else write(seen)
     ran = learn(cli, rival, status=None)
     assert "1 of 2 lessons" in ran.out + ran.err
     provider.script = write
