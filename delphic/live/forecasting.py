@@ -1,6 +1,7 @@
 """A live batch of questions as a job, which resumes if it is interrupted."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
@@ -8,6 +9,7 @@ from uuid import uuid4
 
 from delphic.domain import utc
 from delphic.domain.fingerprint import fingerprint
+from delphic.domain.forecast import forecast_key
 from delphic.domain.limits import CONCURRENCY
 from delphic.domain.question import Question
 from delphic.domain.settings import Settings
@@ -40,19 +42,21 @@ def forecast_all(
     name = fingerprint(contents, settings.identity(), graph.parts.identity(), [one.fingerprint for one in models])
     knowledge = [utc.now().date().isoformat() if live else None, ledger.revision(), workspace.memory.stamp()]
     knowledge += ledger.notes("lesson stamp", workspace.arm).values()
-    with ledger.lock("jobs"):
+    # A second process on the same job waits, and pays for nothing twice. The short name bounds the lock files.
+    with nullcontext() if fresh else ledger.lock(f"job-{name[:3]}"):
         job = ledger.note("job", name)
         expired = job and live and utc.now() - datetime.fromisoformat(job["began"]) > _LIVE_JOB_LASTS
         new = not job or fresh or expired or (job["finished"] and job["knowledge"] != knowledge)
         if new:
             job = {"run": uuid4().hex, "began": utc.now(), "knowledge": knowledge, "finished": False}
             ledger.save_notes("job", {name: job})
-    done = {one.question_key: one.key for one in ledger.answered(run=job["run"])}
-    stored = ledger.entries_by_key(list(done.values()))
-    for question in questions:
-        if question.key in done:
-            report(Attempt(question, stored[done[question.key]].forecast, stored=True))
-    due = [question for question in questions if question.key not in done]
-    with replace(workspace, run=job["run"], resuming=not new).active():
-        eventloop.run(attempt_all(graph, due, settings, report, concurrency, watch))
-    ledger.save_notes("job", {name: job | {"finished": True}})
+        keys = [forecast_key(job["run"], workspace.arm, question) for question in questions]
+        stored, due = ledger.entries_by_key(keys), []
+        for question, key in zip(questions, keys, strict=True):
+            if key in stored and stored[key].forecast:
+                report(Attempt(question, stored[key].forecast, stored=True))
+            else:
+                due.append(question)
+        with replace(workspace, run=job["run"], resuming=not new).active():
+            eventloop.run(attempt_all(graph, due, settings, report, concurrency, watch))
+        ledger.save_notes("job", {name: job | {"finished": True}})

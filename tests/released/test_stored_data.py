@@ -9,8 +9,13 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sql
+from alembic import command
+from alembic.config import Config
 
 from delphic import Results, Workspace
+from delphic.ledger import migrations
+from tests.support.servers import postgres_database
 
 
 def printed(released, name):
@@ -26,21 +31,43 @@ def holds(now, then):
     return now == (pytest.approx(then, rel=1e-9) if isinstance(then, float) else then)
 
 
-def test_the_data_folder_keeps_its_forecasts(released):
-    stored = {entry.key: entry.forecast for entry in Workspace.open(released / "home").ledger.entries()}
+@pytest.fixture(params=["sqlite", "postgres"])
+def old_home(request, released, monkeypatch):
+    """The data folder in force. On PostgreSQL, its rows are in that release's schema."""
+    monkeypatch.setenv("DELPHIC_HOME", str(released / "home"))
+    if request.param == "sqlite":
+        yield
+        return
+    with postgres_database() as url:
+        source = sql.create_engine(f"sqlite:///{released}/home/ledger.sqlite", poolclass=sql.NullPool)
+        target = sql.create_engine(url.replace("://", "+psycopg://", 1), poolclass=sql.NullPool)
+        with source.connect() as old, target.begin() as new:
+            config, tables = Config(attributes={"connection": new}), sql.MetaData()
+            config.set_main_option("script_location", next(iter(migrations.__path__)))
+            command.upgrade(config, "0001")
+            tables.reflect(old)
+            for table in tables.sorted_tables:
+                if table.name != "alembic_version":
+                    new.execute(table.insert(), old.execute(table.select()).mappings().all())
+        monkeypatch.setenv("DELPHIC_DATABASE_URL", url)
+        yield
+
+
+def test_the_data_folder_keeps_its_forecasts(released, old_home):
+    stored = {entry.key: entry.forecast for entry in Workspace.current().ledger.entries()}
     forecasts = printed(released, "forecasts")
     assert len(stored) == len(forecasts) + 1  # One question failed.
     assert all(holds(stored[forecast["key"]], forecast) for forecast in forecasts)
 
 
-def test_the_data_folder_keeps_its_outcomes_and_memory(released, cli, monkeypatch):
-    monkeypatch.setenv("DELPHIC_HOME", str(released / "home"))
-
+def test_the_data_folder_keeps_its_outcomes_and_memory(released, cli, old_home):
     def outcomes(lines):
         return {line["id"]: [line[name] for name in ("status", "outcome", "probabilities", "brier")] for line in lines}
 
     assert outcomes(cli("history", "--json").lines) == outcomes(printed(released, "history"))
     assert holds(cli("memory", "show", "--json").lines, printed(released, "memory"))
+    waiting = {line["id"] for line in printed(released, "history") if line["status"] == "open"}
+    assert waiting <= {question.id for question in Workspace.current().ledger.open_questions()}
 
 
 def test_the_memory_export_imports(released, cli):

@@ -1,9 +1,12 @@
 """Safe access to Chroma, in a folder or on a server."""
 
+import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from uuid import uuid4
 
@@ -32,20 +35,32 @@ class ChromaFolder:
     def open(self, *, writing: bool = False) -> Iterator[Any]:
         import chromadb
 
-        with _explained(f"the memory in {self._folder}"):
-            self._folder.mkdir(parents=True, exist_ok=True)
-            with FileLock(self._folder / "lock"):
+        with _explained(f"the memory in {self._folder}"), self._writable(writing) as folder:
+            folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(folder / "lock"):
                 if writing:
                     draft = self._stamp.with_suffix(".next")
                     draft.write_text(uuid4().hex)
                     draft.replace(self._stamp)
                 client: Any = chromadb.PersistentClient(
-                    self._folder / "chroma", chromadb.config.Settings(anonymized_telemetry=False)
+                    folder / "chroma", chromadb.config.Settings(anonymized_telemetry=False)
                 )
                 try:
                     yield client
                 finally:
                     client.close()
+
+    @contextmanager
+    def _writable(self, writing: bool) -> Iterator[Path]:
+        """Chroma writes even to read, so a read-only folder is read from a copy."""
+        if writing or not self._folder.exists() or os.access(self._folder, os.W_OK):
+            yield self._folder
+            return
+        with TemporaryDirectory(prefix="delphic-") as name:
+            copy = shutil.copytree(self._folder / "chroma", Path(name) / "chroma")
+            for path in (copy, *copy.rglob("*")):
+                path.chmod(0o700)
+            yield Path(name)
 
 
 class ChromaServer:
