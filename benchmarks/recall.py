@@ -1,45 +1,42 @@
-"""The `recall` node with 200 subcategories of 50 versions each.
+"""The `recall` node's CPU time, with every subcategory full and 50 versions, with and without borrowing.
 
 python -m benchmarks.recall
 """
 
-import random
 import tempfile
 import time
-from datetime import timedelta
-from statistics import median, quantiles
+from statistics import fmean
 
 from benchmarks.scaling import rewriting
+from benchmarks.workload import question
 from delphic import Question, Settings, Workspace
+from delphic.memory.foco.taxonomy import seed_leaves
 from delphic.nodes.forecasting.recall import recall
 from delphic.runtime.step import Step
 from delphic.system import eventloop
 
-LEAVES = [f"category{number // 10}/leaf{number}" for number in range(200)]
-VERSIONS = [rewriting(number, LEAVES) for number in range(1, 51)]
+LEAVES = [leaf.id for leaf in seed_leaves()]
 
 
-def milliseconds(step: Step, chance: random.Random) -> float:
-    version = chance.choice(VERSIONS)
-    question = Question(question="Will it?", as_of=version.as_of + timedelta(hours=1))
-    began = time.perf_counter()
-    update = eventloop.run(
-        recall({"question": question.without_evidence(), "subcategory": chance.choice(LEAVES)}, step)
-    )
-    assert update["memory_version"] == version.number
-    return 1000 * (time.perf_counter() - began)
+def milliseconds(step: Step, number: int) -> float:
+    asked, versions = Question(question=question(number, documents=0)["question"]), step.workspace.memory.versions()
+    filed = versions.taxonomy(versions.head).match(asked).ranked[0]  # As `classify` has just done.
+    began = time.process_time()
+    update = eventloop.run(recall({"question": asked.without_evidence(), "subcategory": filed}, step))
+    assert update["memory_version"] == versions.head
+    return 1000 * (time.process_time() - began)
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         store = Workspace.open(folder).memory
-        for version in VERSIONS:
-            store.commit(lambda _, version=version: version)
-        step, chance = Step(Settings(), Workspace.open(folder)), random.Random(0)
-        first, *rest = (milliseconds(step, chance) for _ in range(1001))
-    print(
-        f"First: {first:.0f} ms. Then median {median(rest):.2f} ms, 99th percentile {quantiles(rest, n=100)[98]:.2f} ms"
-    )
+        for number in range(1, 51):
+            store.commit(lambda _, number=number: rewriting(number, LEAVES))
+        workspace = Workspace.open(folder)
+        steps = [Step(Settings(borrow=borrow), workspace) for borrow in (0, 6)]
+        times = [[milliseconds(step, number) for step in steps] for number in range(1001)]
+    without, usual = map(fmean, zip(*times[1:], strict=True))
+    print(f"{usual:.2f} ms, or {without:.2f} ms with borrow=0")
 
 
 if __name__ == "__main__":

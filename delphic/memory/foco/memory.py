@@ -11,8 +11,8 @@ from delphic.memory.foco.entries import MemoryEntry
 
 
 class Foco(Memory):
-    # Two calls a question, and a guess at consolidating, revising and validating: they depend on what is found.
-    calls_to_learn = 3
+    # A diagnosis, and either a retrospective or a share of the revising: they depend on what is found.
+    calls_to_learn = 2
     calls_to_recall = 1
 
     @property
@@ -24,18 +24,36 @@ class Foco(Memory):
         return settings.factors or settings.reasoning
 
     def recall(self, question: Question, as_of: datetime | None) -> Recollection:
-        visit, storage = self.visit, self.visit.storage
-        if not visit.subcategory:
-            return []
+        visit, storage, settings = self.visit, self.visit.storage, self.visit.step.settings
         versions = storage.versions.versions()
-        visit.version = versions.at(as_of)
-        owner, entries = versions.recall(visit.subcategory, visit.version, storage.embedder)
-        recalled = given_to_agents(entries, visit.step.settings, private=storage.private)
-        if recalled and owner != visit.subcategory:
-            visit.notes.append(f"{visit.subcategory} has no memory yet, so that of {owner} was used.")
-        return recalled
+        visit.version = number = versions.at(as_of)
+        own = versions.entries(visit.subcategory or "", number)
+        recalled = given_to_agents(own, settings, private=storage.private)
+        if not number or not settings.borrow:
+            return recalled
+
+        taxonomy = versions.taxonomy(number, storage.embedder)
+        borrowed = storage.versions.index(number, storage.embedder).borrowed(
+            taxonomy.match(question),
+            visit.subcategory,
+            taxonomy.neighbours(visit.subcategory or ""),
+            settings.borrow,
+            lambda entry: _is_shown(entry, settings, storage.private),
+        )
+        if borrowed:
+            lenders = ", ".join(dict.fromkeys(name for name, _ in borrowed))
+            visit.notes.append(f"The memory was filled out with the nearest entries of {lenders}.")
+        return recalled + [_on_loan(*held) for held in borrowed]
 
 
 def given_to_agents(entries: Iterable[MemoryEntry], settings: Settings, *, private: bool) -> list[Recalled]:
-    wanted = {"factor": settings.factors, "principle": settings.reasoning}
-    return [entry.recalled() for entry in entries if wanted[entry.kind] and (private or not entry.embedded)]
+    return [entry.recalled() for entry in entries if _is_shown(entry, settings, private)]
+
+
+def _is_shown(entry: MemoryEntry, settings: Settings, private: bool) -> bool:
+    return (settings.factors if entry.kind == "factor" else settings.reasoning) and (private or not entry.embedded)
+
+
+def _on_loan(subcategory: str, entry: MemoryEntry) -> Recalled:
+    """Its figures are another subcategory's, and agents should know that."""
+    return entry.recalled() | {"text": f"{entry.wording}\nLearned on {subcategory} questions, so it may not apply."}

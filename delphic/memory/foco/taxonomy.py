@@ -60,6 +60,8 @@ class Match(NamedTuple):
     ranked: list[str]
     similarity: float
     clear: bool
+    scores: dict[str, float]
+    vector: Vectors
 
 
 @cache
@@ -80,22 +82,26 @@ class Taxonomy:
         self.leaves = {leaf.id: leaf for leaf in leaves}
         self._neighbours: dict[str, list[str]] = {}
         self._built: _Index | None = None
+        self._match = lru_cache(maxsize=1024)(self._match_text)  # `classify` and `recall` ask about the same question.
 
     def match(self, question: Question) -> Match:
         """Rank the leaves by the mean of two likenesses: to a leaf as a whole, and to its closest example."""
-        if not self.leaves:
-            return Match([], 0.0, clear=False)
-        text = _form_of(question.question)
+        return self._match(_form_of(question.question))
+
+    def _match_text(self, text: str) -> Match:
         [vector] = self.embedder.embed([text])
+        if not self.leaves:
+            return Match([], 0.0, False, {}, vector)
         index = self._index()
         overlaps = index.wording.overlaps(text)
         leaf_overlaps = np.add.reduceat(overlaps, index.starts) / index.wording.leaf_lengths
-        by_leaf = _cosines(index.centres, vector) + WORDING_WEIGHT * leaf_overlaps
-        by_example = _cosines(index.examples, vector) + WORDING_WEIGHT * overlaps
+        by_leaf = cosines(index.centres, vector) + WORDING_WEIGHT * leaf_overlaps
+        by_example = cosines(index.examples, vector) + WORDING_WEIGHT * overlaps
         scores = (by_leaf + np.maximum.reduceat(by_example, index.starts)) / 2
         ranking = self._rank(scores)
         best, second, *_ = *ranking.values(), 0.0
-        return Match(list(ranking), min(best, 1.0), best >= CLEAR_SIMILARITY and best - second >= CLEAR_MARGIN)
+        clear = best >= CLEAR_SIMILARITY and best - second >= CLEAR_MARGIN
+        return Match(list(ranking), min(best, 1.0), clear, ranking, vector)
 
     def neighbours(self, leaf_id: str) -> list[str]:
         """The leaves whose memory may stand in for this one's: its own category first, then nearest first."""
@@ -123,7 +129,7 @@ class Taxonomy:
     def _around(self, leaf: Subcategory) -> dict[str, float]:
         if not self.leaves:
             return {}
-        return self._rank(_cosines(self._index().centres, _centre(_vectors(leaf, self.embedder))))
+        return self._rank(cosines(self._index().centres, _centre(_vectors(leaf, self.embedder))))
 
     def _rank(self, scores: NDArray[np.floating]) -> dict[str, float]:
         return dict(sorted(zip(self.leaves, scores.tolist(), strict=True), key=lambda pair: (-pair[1], pair[0])))
@@ -198,10 +204,10 @@ def _texts(leaf: Subcategory) -> list[str]:
     return [_form_of(text) for text in (leaf.description, *leaf.examples)]
 
 
-def _cosines(rows: Vectors, vector: Vectors) -> Vectors:
+def cosines(rows: Vectors, vector: Vectors) -> Vectors:
     # Unlike `@`, einsum wakes no pool of BLAS threads.
-    cosines: Vectors = np.einsum("ij,j->i", rows, vector)
-    return cosines
+    products: Vectors = np.einsum("ij,j->i", rows, vector)
+    return products
 
 
 def _centre(rows: Vectors) -> Vectors:

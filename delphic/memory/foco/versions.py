@@ -61,14 +61,3 @@ class Versions:
             leaves = {leaf.id: leaf for leaf in (*seed_leaves(), *(leaf for _, leaf in self._leaves[:count]))}
             self._taxonomies[count, embedder] = Taxonomy(leaves.values(), embedder)
         return self._taxonomies[count, embedder]
-
-    def recall(self, leaf: str, number: int, embedder: Embedder = MINILM) -> tuple[str, Entries]:
-        """A leaf's entries or, while it has none, those of the nearest leaf that does, and whose they are."""
-        if entries := self.entries(leaf, number):
-            return leaf, entries
-        taxonomy = self.taxonomy(number, embedder)
-        if number and leaf in taxonomy.leaves:
-            for neighbour in taxonomy.neighbours(leaf):
-                if entries := self.entries(neighbour, number):
-                    return neighbour, entries
-        return leaf, ()
