@@ -89,8 +89,9 @@ def usual_reply(call: ScriptedCall) -> Any:
         reply |= _on_a_scale(call)
     if call.purpose == "consolidate":
         [pattern] = reply["patterns"]
-        pattern["events"] = pattern["events"][:2]
-        reply["patterns"].append(pattern | {"kind": "principle", "text": "stay near the base rate"})
+        gaps, pattern["gaps"] = pattern["gaps"], pattern["gaps"][:2]
+        second = [gap for gap in gaps if gap.endswith(".2")][:2] or pattern["gaps"]
+        reply["patterns"].append(pattern | {"kind": "principle", "text": "stay near the base rate", "gaps": second})
     if call.purpose == "revise":
         [edit] = reply["edits"]
         patterns = call.schema["properties"]["edits"]["items"]["properties"]["pattern"]["enum"]

@@ -10,6 +10,7 @@ from delphic.domain.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     from delphic.memory.foco.entries import MemoryEntry, Version
+    from delphic.memory.foco.uses import Use
     from delphic.memory.foco.versions import Versions
 
 app = Typer(help="Read, edit and move what has been learned.", no_args_is_help=True)
@@ -22,13 +23,15 @@ def _number(versions: "Versions", version: int | None, as_of: str | None = None)
     return versions.at(start_of(as_of) if as_of else None) if version is None else versions.checked(version)
 
 
-def _show_entry(entry: "MemoryEntry", prefix: str = "") -> None:
+def _show_entry(entry: "MemoryEntry", prefix: str = "", use: "Use | None" = None) -> None:
     from delphic.cli import terminal
 
     terminal.say(f"{prefix}[{entry.id}] {entry.kind}: {entry.name}", "bold")
     terminal.say("    " + entry.wording.replace("\n", "\n    "))
     if entry.support:
         terminal.say(f"    From: {', '.join(entry.support)}", "dim")
+    if use:
+        terminal.say(f"    {use.wording}", "dim")
 
 
 def _show_new(version: "Version | None", as_json: bool) -> None:
@@ -83,10 +86,15 @@ def show(
     arm: options.ArmName = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Show factors and principles."""
-    from delphic.cli import terminal
+    """Show factors and principles, and how the forecasts that recalled each one scored."""
+    from dataclasses import asdict
 
-    versions = options.workspace_from(run, arm).memory.versions()
+    from delphic.cli import terminal
+    from delphic.memory.foco.uses import NO_CAUSE, entry_uses
+
+    workspace = options.workspace_from(run, arm)
+    versions = workspace.memory.versions()
+    uses = entry_uses(workspace.lessons("foco")) if versions.head else {}
     number = _number(versions, version, as_of)
     leaves = versions.taxonomy(number).leaves
     names = (
@@ -101,13 +109,14 @@ def show(
     for name in names:
         entries = versions.entries(name, number)
         if as_json:
-            terminal.emit(
-                {"subcategory": name, "version": number, "entries": [entry.model_dump() for entry in entries]}
-            )
+            rows = [one.model_dump() | {"use": asdict(uses[one.id]) if one.id in uses else None} for one in entries]
+            terminal.emit({"subcategory": name, "version": number, "entries": rows})
             continue
         terminal.say(f"{name}: {leaves[name].description}{'' if entries else ' (Empty.)'}", "bold underline")
         for entry in entries:
-            _show_entry(entry, "  ")
+            _show_entry(entry, "  ", uses.get(entry.id))
+    if uses and names and not as_json:
+        terminal.say(NO_CAUSE, "dim")
 
 
 @app.command()

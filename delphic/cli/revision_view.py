@@ -7,6 +7,11 @@ from delphic.cli.terminal import mention, say, spelled_usage
 if TYPE_CHECKING:
     from delphic.nodes.revising.state import Revision
 
+_STATUSES = {
+    "waiting": "waiting for a gap to recur",
+    "put off": "put off until more questions resolve (--set learning=full never waits)",
+}
+
 
 def show_revision(revision: "Revision") -> None:
     for note in revision["notes"]:
@@ -19,12 +24,13 @@ def show_revision(revision: "Revision") -> None:
     for name in revision["new_subcategories"]:
         say(f"New subcategory: {name}")
     for outcome in revision["subcategories"]:
-        status = "waiting for a gap to recur" if outcome["status"] == "waiting" else outcome["status"]
+        status = _STATUSES.get(outcome["status"], outcome["status"])
         say(f"{outcome['subcategory']}: {status}{spelled_validation(outcome['validation'])}", "bold")
         for edit in outcome["edits"]:
             say(f"  {spelled_edit(edit)}")
         for rejected in outcome["rejected"]:
-            say(f"  not made: {spelled_edit(rejected['edit'])}: {rejected['why']}", "dim")
+            fate = "written again" if rejected.get("retried") else "not made"
+            say(f"  {fate}: {spelled_edit(rejected['edit'])}: {rejected['why']}", "dim")
     say(f"The memory is now at version {revision['version']}." if revision["version"] else "No version was added.")
     say(spelled_usage(revision["usage"]), "dim")
 
@@ -33,8 +39,8 @@ def spelled_validation(validation: dict[str, Any] | None) -> str:
     if not validation:
         return ""
     if validation["verdict"] == "not validated":
-        return " (not validated: too few other resolved questions)"
-    return f" (Brier {validation['before']:.3f} -> {validation['after']:.3f} on {validation['questions']} replays)"
+        return " (not validated: it takes 5 other resolved questions)"
+    return " ({score} {before:.3f} -> {after:.3f} on {questions} replays)".format_map(validation)
 
 
 def spelled_edit(edit: dict[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """The revision graph.
 
-collect -> grow_taxonomy -> (retrospect -> diagnose, or reflect; then file_lesson) x question
-        -> learn -> group -> (consolidate -> revise -> screen -> validate -> propose) x subcategory -> commit
+collect -> grow_taxonomy -> next_wave <-> (retrospect -> diagnose, or reflect; then file_lesson) x question
+        -> learn -> group -> (consolidate -> revise -> screen <-> repair -> validate -> propose) x subcategory -> commit
 """
 
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from langgraph.errors import GraphBubbleUp
 from langgraph.graph import END, START
-from langgraph.types import Send
+from langgraph.types import Command, Send
 
 from delphic.domain.errors import HaltError, InputError
 from delphic.domain.settings import Settings
@@ -23,8 +23,10 @@ from delphic.nodes.revising.file_lesson import file_lesson
 from delphic.nodes.revising.group import group
 from delphic.nodes.revising.grow_taxonomy import grow_taxonomy
 from delphic.nodes.revising.learn import learn
+from delphic.nodes.revising.next_wave import next_wave
 from delphic.nodes.revising.propose import propose
 from delphic.nodes.revising.reflect import reflect
+from delphic.nodes.revising.repair import repair
 from delphic.nodes.revising.retrospect import retrospect
 from delphic.nodes.revising.revise import revise
 from delphic.nodes.revising.screen import screen
@@ -53,8 +55,8 @@ _FORM = Form(RevisionRequest, "request", read_as_of)
 revision_nodes: dict[str, Body] = {
     node.__name__: node
     for node in (
-        *(collect, grow_taxonomy, retrospect, diagnose, reflect, file_lesson),
-        *(learn, group, consolidate, revise, screen, validate, propose, commit),
+        *(collect, grow_taxonomy, next_wave, retrospect, diagnose, reflect, file_lesson),
+        *(learn, group, consolidate, revise, screen, repair, validate, propose, commit),
     )
 }
 
@@ -73,16 +75,17 @@ def build_revision_graph(
     It also takes `prompts`, `embeddings` and `memory`, and the keywords of LangGraph's `compile`.
     """
     keywords |= {"nodes": nodes, "after": after, "state": state, "model": model, "search": search}
-    wiring = Wiring(revision_nodes, keywords)
+    wiring = Wiring(revision_nodes, keywords, roles=dict.fromkeys(revision_nodes, "learning"))
     graph = wiring.graph(RevisionState, input=RevisionInput, output=RevisionOutput)
-    wiring.add(graph, "collect", "grow_taxonomy", "learn", "group", "commit", guard=_resumable)
+    wiring.add(graph, "collect", "grow_taxonomy", "next_wave", "learn", "group", "commit", guard=_resumable)
     graph.add_node("review", _review(wiring))
     graph.add_node("rework", _rework(wiring))
 
     graph.add_edge(START, "collect")
     graph.add_edge("collect", "grow_taxonomy")
-    graph.add_conditional_edges("grow_taxonomy", Branch(_each_question), ["review", "learn"])
-    graph.add_edge("review", "learn")
+    graph.add_edge("grow_taxonomy", "next_wave")
+    graph.add_conditional_edges("next_wave", Branch(_each_question), ["review", "learn"])
+    graph.add_edge("review", "next_wave")
     graph.add_edge("learn", "group")
     graph.add_conditional_edges("group", Branch(_each_subcategory), ["rework", "commit"])
     graph.add_edge("rework", "commit")
@@ -110,12 +113,14 @@ def _review(wiring: Wiring) -> Any:
 def _rework(wiring: Wiring) -> Any:
     graph = wiring.graph(ReworkState, output=BranchOutput)
     wiring.add(graph, "consolidate", "revise", "screen", "validate", guard=_contained)
+    wiring.add(graph, "repair", guard=_only_once)
     wiring.add(graph, "propose")
 
     graph.add_edge(START, "consolidate")
     graph.add_edge("consolidate", "revise")
     graph.add_edge("revise", "screen")
-    graph.add_edge("screen", "validate")
+    graph.add_conditional_edges("screen", Branch(_if_rejected), ["repair", "validate"])
+    graph.add_edge("repair", "screen")
     graph.add_edge("validate", "propose")
     return wiring.subgraph(graph)
 
@@ -125,11 +130,15 @@ def _occasion(state: RevisionState) -> dict[str, Any]:
 
 
 def _each_question(state: RevisionState, settings: Settings) -> list[Send] | Literal["learn"]:
-    return [Send("review", _occasion(state) | {"lesson": draft}) for draft in state["drafts"]] or "learn"
+    return [Send("review", _occasion(state) | {"lesson": draft}) for draft in state["wave"]] or "learn"
 
 
 def _each_subcategory(state: RevisionState, settings: Settings) -> list[Send] | Literal["commit"]:
     return [Send("rework", _occasion(state) | batch) for batch in state["batches"]] or "commit"
+
+
+def _if_rejected(state: ReworkState, settings: Settings) -> Literal["repair", "validate"]:
+    return "repair" if state.get("rejected") and "repaired" not in state and "error" not in state else "validate"
 
 
 async def _resumable(body: Body, state: Any, step: Step) -> Any:
@@ -148,6 +157,12 @@ async def _contained(body: Body, state: Any, step: Step) -> Any:
         raise
     except Exception as error:
         return {"error": described(error)}
+
+
+async def _only_once(body: Body, state: Any, step: Step) -> Any:
+    """Marked here, so that a user's own `repair` cannot loop."""
+    result = await _contained(body, state, step)
+    return result if isinstance(result, Command) else result | {"repaired": True}
 
 
 revision_graph = build_revision_graph()

@@ -21,7 +21,7 @@ _RATED = 3
 def judge_memory(settings: Settings, version: int) -> list[dict[str, Any]]:
     """One call a subcategory. Another kind of memory is rated on its latest lessons."""
     workspace = Workspace.current()
-    kind, private = chosen_memory(settings), teaches_privately(Step(settings, workspace))
+    kind, private = chosen_memory(settings), teaches_privately(Step(settings, workspace, role="learning"))
     memories: dict[str, tuple[str, list[Recalled]]] = {}
     if kind is None or isinstance(kind, Foco):
         versions = workspace.memory.versions()
@@ -34,7 +34,7 @@ def judge_memory(settings: Settings, version: int) -> list[dict[str, Any]]:
     async def rate(name: str) -> dict[str, Any]:
         description, memory = memories[name]
         try:
-            reply = await Step(settings, workspace).ask(
+            reply = await Step(settings, workspace, role="learning").ask(
                 "judge", replies.JUDGE, {"description": description, "memory": memory}
             )
         except ModelError as error:

@@ -95,12 +95,8 @@ class Memory(ABC):
 
     def review(self, lesson: Lesson, trajectory: Trajectory) -> str | Awaitable[str]:
         """The `text` of one question's lesson: by default, what was said and what happened. It must store nothing."""
-        forecast = trajectory.forecast
-        parts = {
-            "You said": ", ".join(f"{label} {chance:.2f}" for label, chance in forecast["pooled"].items()),
-            "Because": forecast["rationale"],
-            "What happened": trajectory.question.space.in_words(lesson["results"]),
-        }
+        because = trajectory.forecast["rationale"]
+        parts = {"You said": lesson["said"], "Because": because, "What happened": lesson["happened"]}
         return "\n".join(f"{heading}: {part[:_EPISODE_CHARS]}" for heading, part in parts.items())
 
     def open(self) -> Awaitable[None] | None:

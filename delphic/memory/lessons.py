@@ -1,7 +1,7 @@
 """What was drawn from each resolved question. Lessons live in the ledger, between diagnosis and revision."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, Literal
 from uuid import uuid4
@@ -9,17 +9,41 @@ from uuid import uuid4
 from typing_extensions import TypedDict
 
 from delphic.domain.forecast import Recalled
+from delphic.domain.scoring import Scored
 from delphic.domain.utc import is_known
-from delphic.ledger import Ledger
+from delphic.ledger import Entry, Ledger
+
+GapKind = Literal["factor", "principle", "strength"]
+
+_WORDING_CHARS = 200
+_READ_AT_ONCE = 200
 
 
 class Gap(TypedDict):
+    """Something that a diagnosis found missing or, if it is a `strength`, worth keeping."""
+
     id: str
-    kind: Literal["factor", "principle"]
+    kind: GapKind
     text: str
 
 
-class Lesson(TypedDict):
+class Showing(TypedDict):
+    """How the panel did. `loss` is its Brier score, or its CRPS if the question was `numeric`.
+
+    `pairs` hold each probability with whether it came true, and `rank` is the chance given to less than a numeric
+    outcome. `recalled` are the ids of the memory entries that the panel read.
+    """
+
+    numeric: bool
+    said: str
+    happened: str
+    loss: float
+    pairs: list[tuple[float, bool]]
+    rank: float | None
+    recalled: list[str]
+
+
+class Lesson(Showing):
     """`key` changes with the outcome. `event` is shared by askings of one question that resolved together.
 
     `leaf` defines a subcategory that the memory may not hold yet. `corrects` says that an earlier lesson from this
@@ -34,9 +58,8 @@ class Lesson(TypedDict):
     question: str
     subject: str
     event: str
-    results: dict[str, bool]
+    results: dict[str, Any]
     as_of: str
-    brier: float
     subcategory: str | None
     leaf: dict[str, Any] | None
     corrects: bool
@@ -50,32 +73,73 @@ class Lessons:
     """One arm's lessons, for one kind of memory."""
 
     def __init__(self, ledger: Ledger, arm: str, memory: str) -> None:
-        self._ledger, self._arm, self._memory = ledger, arm, memory
+        self.ledger, self.arm, self.memory = ledger, arm, memory
+        self.note_kind = f"lesson:{memory}"
         self._reading = threading.Lock()
         self._stamp: str | None = None
         self._by_age: list[tuple[datetime, Lesson]] = []
 
     def all(self) -> dict[str, Lesson]:
         """By question key."""
-        return self._ledger.notes(f"lesson:{self._memory}", self._arm)
+        return self._completed(self.ledger.notes(self.note_kind, self.arm))
+
+    def of(self, question_keys: Iterable[str]) -> dict[str, Lesson]:
+        return self._completed(self.ledger.notes(self.note_kind, self.arm, keys=list(question_keys)))
 
     def save(self, lessons: Sequence[Lesson]) -> None:
-        by_question = {lesson["question_key"]: lesson for lesson in lessons}
-        self._ledger.save_notes(f"lesson:{self._memory}", by_question, self._arm)
-        self._ledger.save_notes("lesson stamp", {self._memory: uuid4().hex}, self._arm)
+        self.ledger.save_notes(self.note_kind, {lesson["question_key"]: lesson for lesson in lessons}, self.arm)
+        self.ledger.save_notes("lesson stamp", {self.memory: uuid4().hex}, self.arm)
 
     def known(self, as_of: datetime | None, *, private: bool) -> list[Lesson]:
-        """Those learned by `as_of`, oldest first. The embedded model's are left out, unless the reader is `private`."""
-        stamp = self._ledger.note("lesson stamp", self._memory, self._arm)
+        """Those that `is_readable` passes, oldest first."""
+        stamp = self.ledger.note("lesson stamp", self.memory, self.arm)
         with self._reading:
             if stamp != self._stamp:
-                dated = [(datetime.fromisoformat(lesson["as_of"]), lesson) for lesson in self.all().values()]
-                # Of one revision's lessons, the worst misses count as the latest.
-                self._by_age = sorted(dated, key=lambda pair: (pair[0], pair[1]["brier"], pair[1]["key"]))
+                lessons = sorted(self.all().values(), key=age)
+                self._by_age = [(datetime.fromisoformat(lesson["as_of"]), lesson) for lesson in lessons]
                 self._stamp = stamp
             known = [lesson for learned, lesson in self._by_age if is_known(learned, as_of)]
-        # That a question was voided is no model's opinion.
-        return [lesson for lesson in known if private or not lesson["embedded"] or not lesson["results"]]
+        return [lesson for lesson in known if _is_trusted(lesson, private)]
+
+    def _completed(self, stored: dict[str, Any]) -> dict[str, Lesson]:
+        """The first release kept only a Brier score. The rest is still in the forecast."""
+        older = [lesson for lesson in stored.values() if "loss" not in lesson]
+        for start in range(0, len(older), _READ_AT_ONCE):
+            some = older[start : start + _READ_AT_ONCE]
+            entries = self.ledger.entries_by_key([lesson["forecast"] for lesson in some])
+            for lesson in some:
+                lesson.update(showing(entries[lesson["forecast"]], lesson["results"]), loss=lesson.pop("brier"))
+        return stored
+
+
+def showing(entry: Entry, results: Mapping[str, Any]) -> Showing:
+    assert entry.forecast is not None
+    space, pooled = entry.question.space, entry.forecast["pooled"]
+    score = space.score(pooled, results) if results else None
+    return Showing(
+        numeric=bool(entry.question.kind),
+        said=space.headline(pooled)[:_WORDING_CHARS],
+        happened=space.in_words(results)[:_WORDING_CHARS] if results else "",
+        loss=score.loss if score else 0.0,
+        pairs=score.pairs if isinstance(score, Scored) else [],
+        rank=None if score is None or isinstance(score, Scored) else score.rank,
+        recalled=[one["id"] for one in entry.forecast["memory"]],
+    )
+
+
+def age(lesson: Lesson) -> tuple[datetime, float, str]:
+    """Of one revision's lessons, the worst misses count as the latest."""
+    return datetime.fromisoformat(lesson["as_of"]), lesson["loss"], lesson["key"]
+
+
+def is_readable(lesson: Lesson, as_of: datetime | None, *, private: bool) -> bool:
+    """Learned by `as_of`, and not by the embedded model unless the reader is `private`."""
+    return is_known(datetime.fromisoformat(lesson["as_of"]), as_of) and _is_trusted(lesson, private)
+
+
+def _is_trusted(lesson: Lesson, private: bool) -> bool:
+    # That a question was voided is no model's opinion.
+    return private or not lesson["embedded"] or not lesson["results"]
 
 
 def recalled(lesson: Lesson, kind: Literal["reflection", "episode"]) -> Recalled:

@@ -24,7 +24,7 @@ class Reflexion(Memory):
             "question": question,
             "turns": trajectory.forecast["panel"],
             "outcome": question.space.in_words(lesson["results"]),
-            "brier": lesson["brier"],
+            "loss": lesson["loss"],
         }
         reply = await self.visit.step.ask("reflect", replies.REFLECT, variables, sample=question.key)
         return str(reply.reflection)

@@ -29,9 +29,11 @@ RETROSPECT = _reply(
 )
 DIAGNOSE = _reply(
     "diagnose",
+    explanation=text(600),
     verdict=choice(["bad_reasoning", "sound", "bad_luck"]),
     factor_gaps=several(general(TEXT_CHARS), 3),
     reasoning_gaps=several(general(TEXT_CHARS), 3),
+    strengths=several(general(TEXT_CHARS), 3),
 )
 REFLECT = _reply("reflect", reflection=text(800))
 JUDGE = _reply("judge", reasons=text(800), **dict.fromkeys(CRITERIA, whole(1, 5)))
@@ -61,10 +63,10 @@ def propose_leaves(questions: Sequence[str]) -> type[BaseModel]:
     return _reply("propose_leaves", subcategories=several(proposal, MOST_NEW_LEAVES))
 
 
-def consolidate(events: Sequence[str], profile: Profile) -> type[BaseModel]:
-    """Some models name no event unless they must. For others, one thin pattern should not void the whole reply."""
-    shown_by = several(choice(events), len(events), least=EVENTS_FOR_A_PATTERN if profile.needs_steering else 0)
-    pattern = _reply("pattern", kind=choice(["factor", "principle"]), text=general(TEXT_CHARS), events=shown_by)
+def consolidate(gaps: Sequence[str], profile: Profile) -> type[BaseModel]:
+    """Some models cite no gap unless they must. For others, one thin pattern should not void the whole reply."""
+    shown_by = several(choice(gaps), len(gaps), least=EVENTS_FOR_A_PATTERN if profile.needs_steering else 0)
+    pattern = _reply("pattern", kind=choice(["factor", "principle"]), text=general(TEXT_CHARS), gaps=shown_by)
     return _reply("consolidate", patterns=several(pattern, MOST_PATTERNS))
 
 

@@ -9,14 +9,12 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 import delphic
 from delphic import (
     InputError,
-    Question,
     Workspace,
     build_forecast_graph,
     build_revision_graph,
     forecast_graph,
     revision_graph,
 )
-from delphic.memory.foco.hindsight import Hindsight
 from delphic.models.embedded import ChatEmbedded
 from delphic.nodes.revising.revise import revise
 from tests.support.provider import LESSON, Raw, Seen, usual_reply
@@ -49,6 +47,10 @@ def price(number):
     return match(number, question=f"Will the price of Bitcoin be above ${number + 90},000 on January {number + 2}?")
 
 
+def is_repair(seen):
+    return "<rejected>" in seen.prompt
+
+
 def editing(**changes):
     return lambda seen: {"edits": [usual_reply(seen)["edits"][0] | changes]} if seen.purpose == "revise" else None
 
@@ -60,8 +62,8 @@ def test_a_lesson_is_in_later_prompts_and_absent_from_earlier_ones(provider, cli
     provider.seen.clear()
     [revision] = cli("learn", "--as-of", "2026-03-01", "--json").lines
     assert (revision["version"], revision["questions"]) == (1, 4)
-    assert len(provider.seen) == revision["usage"]["calls"] == 2 * 4 + 2
-    assert revision["subcategories"][0]["validation"]["verdict"] == "not validated"
+    assert len(provider.seen) == revision["usage"]["calls"] == 4 + 2
+    assert revision["subcategories"][0]["validation"] is None
 
     provider.seen.clear()
     assert "Nothing new" in cli("learn").out
@@ -78,15 +80,6 @@ def test_a_lesson_is_in_later_prompts_and_absent_from_earlier_ones(provider, cli
     assert LESSON not in prompt and principle.text in prompt
     _, prompt = prompt_on(provider, None, reasoning=False)
     assert LESSON in prompt and principle.text not in prompt
-
-
-def test_an_empty_leaf_borrows_from_a_neighbour(provider):
-    resolved(match(0), match(1))
-    learn()
-    neighbour = Workspace.current().memory.versions().taxonomy(1).neighbours(LEAF)[0]
-    graph = delphic.build_forecast_graph(nodes={"classify": lambda state: {"subcategory": neighbour}})
-    result = graph.invoke(match(70), context=FOCO)["forecast"]
-    assert LESSON in provider.seen[-1].prompt and f"that of {LEAF}" in result["notes"][0]
 
 
 def test_only_what_is_known_by_as_of_is_learned(provider):
@@ -118,19 +111,13 @@ def test_two_askings_of_one_event_are_not_a_pattern(provider):
 
 
 def test_a_pattern_that_one_event_supports_is_dropped(provider):
-    lone = {"patterns": [{"kind": "factor", "text": "form", "events": ["E1", "E1"]}]}
+    lone = {"patterns": [{"kind": "factor", "text": "form", "gaps": ["E1.1", "E1.2"]}]}
     provider.script = lambda seen: lone if seen.purpose == "consolidate" else None
     resolved(match(0), match(1))
     learn()
     assert not entries() and not provider.asked("revise")
     provider.seen.clear()
     assert learn()["subcategories"] == [] and not provider.seen
-
-
-def test_bad_luck_teaches_nothing(provider):
-    provider.script = lambda seen: usual_reply(seen) | {"verdict": "bad_luck"} if seen.purpose == "diagnose" else None
-    resolved(match(0), match(1))
-    assert learn()["questions"] == 2 and not entries()
 
 
 def test_an_entry_with_an_events_name_is_rejected(provider):
@@ -142,6 +129,8 @@ def test_an_entry_with_an_events_name_is_rejected(provider):
 
 def test_caps_are_enforced_in_code(provider):
     def flood(seen):
+        if is_repair(seen):
+            return {"edits": []}
         if seen.purpose == "revise":
             edit = usual_reply(seen)["edits"][0] | {"checks": ["c" * 999] * 9}
             return {
@@ -173,7 +162,7 @@ def test_entries_are_revised_merged_and_retired_under_stable_ids(provider):
         factors = [entry.id for entry in entries() if entry.kind == "factor"]
         provider.script = editing(**{"targets": factors} | edit)
         resolved(match(2 * number), match(2 * number + 1))
-        assert learn(validation=0)["version"] == number + 1
+        assert learn()["version"] == number + 1
         assert len(entries()) == size
         assert (first.id in [entry.id for entry in entries()]) == (edit["action"] != "retire")
     assert Workspace.current().memory.versions().entries(LEAF, 1)[0] == first
@@ -187,9 +176,9 @@ def test_validation_replays_other_questions_and_refuses_a_worse_memory(provider,
     provider.script = lambda seen: (
         answer | {"probability": with_lesson if LESSON in seen.prompt else 0.3} if seen.purpose == "forecast" else None
     )
-    [outcome] = learn()["subcategories"]
+    [outcome] = learn(validation=6)["subcategories"]
     assert outcome["validation"] == pytest.approx(
-        {"verdict": verdict, "questions": 6, "before": 0.09, "after": with_lesson**2}
+        {"verdict": verdict, "score": "Brier", "questions": 6, "before": 0.09, "after": with_lesson**2}
     )
     assert bool(entries()) == (verdict == "passed")
     support = (outcome["edits"] or [outcome["rejected"][0]["edit"]])[0]["support"]
@@ -198,18 +187,6 @@ def test_validation_replays_other_questions_and_refuses_a_worse_memory(provider,
     provider.seen.clear()
     learn()
     assert not provider.seen
-
-
-@pytest.mark.parametrize(("one_miss", "verdict"), [(0.95, "refused"), (0.5, "passed")])
-def test_one_miss_among_the_replays_refuses_a_revision_only_if_it_is_large(provider, one_miss, verdict):
-    resolved(*(match(number, outcome=False) for number in range(12)))
-    misses = iter([one_miss])
-    provider.script = lambda seen: (
-        {"rationale": "", "cited": [], "probability": next(misses, 0.3) if LESSON in seen.prompt else 0.3}
-        if seen.purpose == "forecast"
-        else None
-    )
-    assert learn()["subcategories"][0]["validation"]["verdict"] == verdict
 
 
 def test_a_failure_in_one_subcategory_loses_nothing_in_the_others(provider):
@@ -266,18 +243,9 @@ def test_what_the_embedded_model_learns_reaches_no_other_and_is_learned_again(pr
     assert len(forecast_graph.invoke(later)["forecast"]["memory"]) == 2
 
 
-@pytest.mark.parametrize(
-    "prose", ["See example.org/daily/gb/leeds/today", "It rained in Leeds. " * 30 + "i love leeds"]
-)
-def test_a_name_is_still_a_name_if_it_is_once_written_in_lower_case(prose):
-    hindsight = Hindsight([Question(question="Will Rain fall in Leeds?")], f"{prose} Some rain fell.")
-    assert hindsight.found_in("Leeds is wet.") == "the name 'Leeds'"
-    assert hindsight.found_in("Rain is common.") is None
-
-
 def test_void_questions_are_not_learned_from(provider):
     resolved(match(0, outcome="annulled"), match(1, outcome="CANCEL"))
-    assert learn()["questions"] == 0 and not provider.asked("retrospect")
+    assert learn()["questions"] == 0 and not provider.asked("diagnose")
 
 
 @pytest.mark.parametrize("correction", ["void", True])
@@ -288,7 +256,7 @@ def test_a_correction_takes_back_what_the_wrong_outcome_taught(provider, correct
     assert delphic.resolve("m0", correction)
     assert learn(None)["version"] == 2
     assert taught and not taught & {entry.id for entry in entries()}
-    assert len(provider.asked("retrospect")) == (2 if correction == "void" else 3)
+    assert len(provider.asked("diagnose")) == (2 if correction == "void" else 3)
 
 
 def test_the_memory_cannot_be_revised_as_of_a_time_before_its_last_version(provider):

@@ -27,7 +27,7 @@ def test_edits_can_be_changed_by_hand_before_they_are_committed(provider):
 
 def test_a_node_can_follow_one_inside_a_branch(provider):
     def doubt(state):
-        return {"verdict": "bad_luck"}
+        return {"factor_gaps": [], "reasoning_gaps": [], "strengths": []}
 
     resolved(match(0), match(1))
     assert learn(graph=build_revision_graph(after={"diagnose": doubt}))["questions"] == 2

@@ -58,9 +58,10 @@ class Edit(Value):
 
 
 class Validation(Value):
-    """Mean Brier scores of the same replayed questions under the old and the new memory."""
+    """Mean scores of the same replayed questions under the old and the new memory."""
 
     verdict: Literal["passed", "refused", "not validated"]
+    score: Literal["Brier", "CRPS"] = "Brier"
     questions: int = 0
     before: float | None = None
     after: float | None = None

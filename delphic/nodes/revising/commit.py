@@ -8,7 +8,7 @@ from delphic.domain.forecast import total_usage
 from delphic.memory.foco.entries import Change, Version
 from delphic.memory.foco.taxonomy import Subcategory
 from delphic.memory.foco.versions import Versions
-from delphic.nodes.revising.state import Json, Revision, RevisionState, Update, cutoff_of
+from delphic.nodes.revising.state import Json, Revision, RevisionState, Update, backlog_of, cutoff_of
 from delphic.runtime.memories import learns_by_contrast
 from delphic.runtime.step import Step
 
@@ -62,12 +62,13 @@ def _commit(state: RevisionState, step: Step) -> Revision:
         usage=total_usage(state["receipts"]),
     )
     if proposals:
-        # Lessons that changed nothing are marked here, so that they are not paid for again.
+        backlog = backlog_of(step)
         settled = [one for one, outcome in zip(proposals, outcomes, strict=True) if not outcome["error"]]
-        log = {**revision, "lessons": [key for one in settled for key in one["change"]["lessons"]]}
-        workspace.ledger.save_notes(
-            "revision", {f"{revision['as_of']} {fingerprint(log, length=8)}": log}, workspace.arm
-        )
+        backlog.charge(receipt for receipt in state["receipts"] if receipt["purpose"] in ("consolidate", "revise"))
+        backlog.set_put_off({one["leaf"]["id"]: one.get("unread", 0) for one in settled})
+        backlog.settle([key for one in settled for key in one.get("settles", ())])
+        name = f"{revision['as_of']} {fingerprint(revision, length=8)}"
+        workspace.ledger.save_notes("revision", {name: revision}, workspace.arm)
     return revision
 
 

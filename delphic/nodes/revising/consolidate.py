@@ -2,31 +2,46 @@
 
 from collections import defaultdict
 
-from delphic.nodes.revising.state import Pattern, Pending, ReworkState, Update
+from delphic.nodes.revising.drafting import editable
+from delphic.nodes.revising.state import (
+    Pattern,
+    Pending,
+    ReworkState,
+    Update,
+    can_show_a_pattern,
+    entries_after_corrections,
+)
 from delphic.prompts import replies
 from delphic.runtime.step import Step
 
 
 async def consolidate(state: ReworkState, step: Step) -> Update:
-    by_event: dict[str, list[Pending]] = defaultdict(list)
-    for gap in state["pending"][: step.model.profile.most_gaps]:
-        by_event[gap["event"]].append(gap)
-    if len(by_event) < replies.EVENTS_FOR_A_PATTERN or not any(lesson["gaps"] for lesson in state["fresh"]):
+    pending = state["pending"][: step.model.profile.most_gaps]
+    if not state.get("unread", True) or state.get("put_off") or not can_show_a_pattern(pending):
         return {"patterns": []}
 
-    gaps = {f"E{number}": some for number, some in enumerate(by_event.values(), 1)}
+    by_event: dict[str, list[Pending]] = defaultdict(list)
+    for gap in pending:
+        by_event[gap["event"]].append(gap)
+    lessons = {lesson["event"]: lesson for lesson in reversed(state["lessons"])}
+    gaps_by_event = {f"E{number}": some for number, some in enumerate(by_event.values(), 1)}
+    # Each event's first gap comes first, since a small model picks from the top of a list.
+    numbered = [(at, event, gap) for event, some in gaps_by_event.items() for at, gap in enumerate(some, 1)]
+    gaps = {f"{event}.{at}": gap for at, event, gap in sorted(numbered, key=lambda one: one[0])}
     variables = {
         "leaf": state["leaf"],
-        "gaps_by_event": gaps,
+        "figures": state["figures"],
+        "entries": editable(entries_after_corrections(state)[0], step),
+        "gaps_by_event": gaps_by_event,
+        "lessons": {label: lessons[some[0]["event"]] for label, some in gaps_by_event.items()},
         "events": replies.EVENTS_FOR_A_PATTERN,
         "most": replies.MOST_PATTERNS,
     }
     reply = await step.ask("consolidate", replies.consolidate(list(gaps), step.model.profile), variables)
     patterns = []
     for found in reply.patterns:
-        behind = [gap for label in dict.fromkeys(found.events) for gap in gaps[label]]
-        if found.text and len({gap["event"] for gap in behind}) >= replies.EVENTS_FOR_A_PATTERN:
-            support = sorted({gap["question_id"] for gap in behind})
-            used = [gap["id"] for gap in behind if gap["kind"] == found.kind]
-            patterns.append(Pattern(kind=found.kind, text=found.text, support=support, gaps=used))
+        cited = [gaps[label] for label in dict.fromkeys(found.gaps)]
+        if found.text and can_show_a_pattern(cited):
+            support = sorted({gap["question_id"] for gap in cited})
+            patterns.append(Pattern(kind=found.kind, text=found.text, support=support, gaps=[g["id"] for g in cited]))
     return {"patterns": patterns}

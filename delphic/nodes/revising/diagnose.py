@@ -1,4 +1,4 @@
-"""Contrast a forecast with its retrospective."""
+"""Contrast a forecast with its outcome, and with its retrospective if it has one."""
 
 import asyncio
 
@@ -28,7 +28,7 @@ async def diagnose(state: ReviewState, step: Step) -> Update:
         "turns": forecast["panel"],
         "pooled": forecast["pooled"],
         "outcome": question.space.in_words(lesson["results"]),
-        "retrospective": state["retrospective"],
+        "retrospective": state.get("retrospective", ""),
     }
     return dict(await step.ask("diagnose", replies.DIAGNOSE, variables, sample=question.key))
 

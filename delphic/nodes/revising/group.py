@@ -1,17 +1,21 @@
-"""Gather, for each subcategory with something new, its memory and the gaps that are still waiting."""
+"""Gather, for each subcategory with something new, its memory, its figures and the gaps that are still waiting."""
 
 import asyncio
 from collections import defaultdict
 from datetime import datetime
 
-from delphic.memory.foco.memory import Foco
-from delphic.memory.lessons import Lesson
-from delphic.nodes.revising.state import Json, Pending, RevisionState, Update, cutoff_of
+from delphic.memory.foco.backlog import Backlog
+from delphic.memory.foco.figures import figures_of
+from delphic.memory.foco.versions import Versions
+from delphic.memory.lessons import Lesson, age, is_readable
+from delphic.nodes.revising.state import Json, Pending, RevisionState, Update, backlog_of, can_show_a_pattern, cutoff_of
 from delphic.runtime.memories import learns_by_contrast, teaches_privately
 from delphic.runtime.step import Step
 
 # These bound a prompt, and the text that is read to screen and validate an edit.
 _MOST_GAPS, _MOST_LESSONS = 120, 200
+# To consolidate, revise and repair.
+_CALLS_FOR_A_SUBCATEGORY = 3
 
 
 async def group(state: RevisionState, step: Step) -> Update:
@@ -21,49 +25,50 @@ async def group(state: RevisionState, step: Step) -> Update:
 
 
 def _batches(cutoff: datetime | None, step: Step) -> list[Json]:
-    workspace = step.workspace
-    versions = workspace.memory.versions()
+    versions, backlog, private = step.workspace.memory.versions(), backlog_of(step), teaches_privately(step)
     if versions.at(cutoff) < versions.head:
         return []
-    changes = [change for version in versions.all for change in version.changes.values()]
-    logged = workspace.ledger.notes("revision", workspace.arm).values()
-    considered = {key for change in changes for key in change.lessons} | {
-        key for one in logged for key in one["lessons"]
+    fresh: dict[str, list[Lesson]] = defaultdict(list)
+    for lesson in backlog.new(versions):
+        if is_readable(lesson, cutoff, private=private):
+            fresh[lesson["subcategory"] or ""].append(lesson)
+    if not fresh:
+        return []
+
+    put_off, batches = backlog.put_off(), []
+    for name in sorted({*fresh, *put_off}):
+        backlog.file(name, fresh[name])
+        latest = [one for one in backlog.latest(name, _MOST_LESSONS) if is_readable(one, cutoff, private=private)]
+        if batch := _batch(name, fresh[name], sorted(latest, key=age, reverse=True), versions):
+            unread = put_off.get(name, 0) + sum(bool(lesson["gaps"]) for lesson in fresh[name])
+            batches.append(batch | {"unread": unread if can_show_a_pattern(batch["pending"]) else 0})
+    for batch in _unaffordable(batches, backlog) if step.settings.learning == "frugal" else ():
+        batch["put_off"] = True
+    return [batch for batch in batches if batch["fresh"] or not batch.get("put_off")]
+
+
+def _batch(name: str, fresh: list[Lesson], lessons: list[Lesson], versions: Versions) -> Json | None:
+    known = versions.taxonomy(versions.head).leaves.get(name)
+    leaf = known.model_dump(mode="json") if known else next(filter(None, (one["leaf"] for one in lessons)), None)
+    used = {gap for version in versions.all if name in version.changes for gap in version.changes[name].gaps}
+    lessons = [lesson for lesson in lessons if lesson["results"]]
+    pending = [
+        Pending(**gap, question_id=lesson["question_id"], event=lesson["event"])
+        for lesson in lessons
+        for gap in lesson["gaps"]
+        if gap["id"] not in used
+    ]
+    return leaf and {
+        "leaf": leaf,
+        "entries": [entry.model_dump(mode="json") for entry in versions.entries(name, versions.head)],
+        "lessons": lessons,
+        "fresh": fresh,
+        "pending": pending[:_MOST_GAPS],
+        "figures": figures_of(lessons),
     }
-    used = {gap for change in changes for gap in change.gaps}
 
-    by_leaf: dict[str, list[Lesson]] = defaultdict(list)
-    for lesson in workspace.lessons(Foco().name).known(cutoff, private=teaches_privately(step)):
-        if lesson["subcategory"]:
-            by_leaf[lesson["subcategory"]].append(lesson)
 
-    leaves, batches = versions.taxonomy(versions.head).leaves, []
-    for name, lessons in sorted(by_leaf.items()):
-        lessons.sort(key=lambda lesson: lesson["question_key"])
-        fresh = [lesson for lesson in lessons if lesson["key"] not in considered]
-        leaf = (
-            leaves[name].model_dump(mode="json")
-            if name in leaves
-            else next(filter(None, (one["leaf"] for one in lessons)), None)
-        )
-        if not fresh or not leaf:
-            continue
-        # The newest first and, among those, the worst misses.
-        lessons.sort(key=lambda lesson: (lesson["as_of"], lesson["brier"], lesson["key"]), reverse=True)
-        kept = [lesson for lesson in lessons if lesson["results"]][:_MOST_LESSONS]
-        pending = [
-            Pending(**gap, question_id=lesson["question_id"], event=lesson["event"])
-            for lesson in kept
-            for gap in lesson["gaps"]
-            if gap["id"] not in used
-        ]
-        batches.append(
-            {
-                "leaf": leaf,
-                "entries": [entry.model_dump(mode="json") for entry in versions.entries(name, versions.head)],
-                "lessons": kept,
-                "fresh": fresh,
-                "pending": pending[:_MOST_GAPS],
-            }
-        )
-    return batches
+def _unaffordable(batches: list[Json], backlog: Backlog) -> list[Json]:
+    """Those with the most to read go first."""
+    wanting = sorted((batch for batch in batches if batch["unread"]), key=lambda batch: -batch["unread"])
+    return wanting[max(backlog.calls_left(), 0) // _CALLS_FOR_A_SUBCATEGORY :]

@@ -8,10 +8,9 @@ from pydantic import ValidationError
 from delphic.domain.errors import ModelError
 from delphic.domain.question import Question
 from delphic.memory.foco.hindsight import Hindsight
-from delphic.memory.foco.memory import Foco
 from delphic.memory.foco.taxonomy import CANDIDATES, Subcategory, Taxonomy
 from delphic.memory.lessons import Lesson
-from delphic.nodes.revising.state import Json, RevisionState, Update, cutoff_of
+from delphic.nodes.revising.state import Json, RevisionState, Update, backlog_of, cutoff_of
 from delphic.prompts import replies
 from delphic.runtime.memories import embedder_of, learns_by_contrast, teaches_privately
 from delphic.runtime.step import Step
@@ -38,6 +37,7 @@ async def grow_taxonomy(state: RevisionState, step: Step) -> Update:
             filed |= await _grow({key: unfiled[key] for key in unfit[:_QUESTIONS_SHOWN]}, taxonomy, step)
     except ModelError as error:
         notes.append(f"The taxonomy did not grow, so questions went to the nearest subcategory: {error}")
+    await asyncio.to_thread(backlog_of(step).charge, step.receipts)
     return {"drafts": [_filed(draft, filed.get(draft["key"])) for draft in state["drafts"]], "notes": notes}
 
 
@@ -45,7 +45,7 @@ def _taxonomy(state: RevisionState, step: Step) -> Taxonomy:
     """With the leaves of an interrupted revision, which so far only its lessons hold."""
     versions = step.workspace.memory.versions()
     taxonomy = versions.taxonomy(versions.at(cutoff_of(state)), embedder_of(step))
-    lessons = step.workspace.lessons(Foco().name).all().values()
+    lessons = backlog_of(step).new(versions)
     held = [Subcategory(**one["leaf"]) for one in lessons if one["leaf"] and one["subcategory"] not in taxonomy.leaves]
     return Taxonomy([*taxonomy.leaves.values(), *held], taxonomy.embedder) if held else taxonomy
 

@@ -17,18 +17,19 @@ async def propose(state: ReworkState, step: Step) -> Update:
             break
         entries = apply(entries, [edit])
 
-    used = {edit.reason for edit in edits}
+    # The gaps behind a rejected edit wait for the next revision, even if another pattern also cites them.
+    lost = {one["edit"].get("reason") for one in state.get("rejected", []) if not one.get("retried")}
+    used = _gaps_behind({edit.reason for edit in edits}, state) - _gaps_behind(lost, state)
     change = Change.model_validate(
         {
             "edits": [] if error else [*withdrawals, *edits],
             "validation": validation if edits else None,
             "lessons": [lesson["key"] for lesson in state["fresh"]],
-            "gaps": [
-                gap for pattern in state.get("patterns", []) if pattern["text"] in used for gap in pattern["gaps"]
-            ],
+            "gaps": sorted(used),
         }
     ).model_dump(mode="json")
     idle = "waiting" if state["pending"] and not state.get("patterns") else "unchanged"
+    idle = "put off" if state.get("put_off") else idle
     outcome = SubcategoryReport(
         subcategory=state["leaf"]["id"],
         status="failed" if error else "refused" if refused else "revised" if change["edits"] else idle,
@@ -43,6 +44,12 @@ async def propose(state: ReworkState, step: Step) -> Update:
         "base": state["entries"],
         "change": change,
         "subjects": [lesson["subject"] for lesson in state["lessons"]],
+        "settles": [lesson["question_key"] for lesson in state["fresh"]],
+        "unread": state["unread"] if state.get("put_off") else 0,
         "outcome": outcome,
     }
     return {"proposals": [proposal]}
+
+
+def _gaps_behind(texts: set[str], state: ReworkState) -> set[str]:
+    return {gap for pattern in state.get("patterns", []) if pattern["text"] in texts for gap in pattern["gaps"]}

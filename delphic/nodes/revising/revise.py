@@ -1,47 +1,12 @@
 """Turn recurring patterns into typed edits."""
 
-from delphic.memory.foco.edits import Entries
-from delphic.memory.foco.entries import ENTRIES_OF_A_KIND, Edit, MemoryEntry
-from delphic.memory.foco.portable import with_id
-from delphic.nodes.revising.state import Json, Pattern, ReworkState, Update, entries_after_corrections
-from delphic.prompts import replies
-from delphic.runtime.memories import teaches_privately
+from delphic.nodes.revising.drafting import draft_edits
+from delphic.nodes.revising.state import ReworkState, Update, entries_after_corrections
 from delphic.runtime.step import Step
 
 
 async def revise(state: ReworkState, step: Step) -> Update:
     if not state["patterns"]:
         return {"edits": []}
-    # The embedded model may not change what a stronger one wrote, and no other reads what it wrote.
-    entries = tuple(entry for entry in entries_after_corrections(state)[0] if entry.embedded == teaches_privately(step))
-    patterns = {f"P{number}": pattern for number, pattern in enumerate(state["patterns"], 1)}
-    variables = {"leaf": state["leaf"], "entries": entries, "patterns": patterns, "cap": ENTRIES_OF_A_KIND}
-    reply = await step.ask("revise", replies.revise(list(patterns), [entry.id for entry in entries]), variables)
-    edits = [
-        _edit(wish, patterns[wish["pattern"]], entries, state["leaf"]["id"], step)
-        for wish in reply.model_dump()["edits"]
-    ]
-    return {"edits": [edit.model_dump(mode="json") for edit in edits]}
-
-
-def _edit(wish: Json, pattern: Pattern, entries: Entries, leaf: str, step: Step) -> Edit:
-    """Support comes from the pattern and ids from code; the model supplies only the words."""
-    action = wish.get("action", "add")
-    targets = [] if action == "add" else [entry for entry in entries if entry.id in wish["targets"]]
-    entry = None
-    if action != "retire" and wish["name"] and wish["text"]:
-        kind = targets[0].kind if targets else pattern["kind"]
-        details = {name: tuple(filter(None, wish[name])) for name in ("checks", "failure_modes")}
-        entry = MemoryEntry.model_validate(
-            {"kind": kind, "name": wish["name"], "text": wish["text"], "embedded": teaches_privately(step)}
-            | (details | {"effect": wish["effect"]} if kind == "factor" else {})
-            | {"support": sorted({*pattern["support"], *(one for target in targets for one in target.support)})}
-        )
-        entry = entry.model_copy(update={"id": targets[0].id}) if targets else with_id(entry, leaf)
-    return Edit(
-        action=action,
-        targets=tuple(target.id for target in targets),
-        entry=entry,
-        support=tuple(pattern["support"]),
-        reason=pattern["text"],
-    )
+    entries, _ = entries_after_corrections(state)
+    return {"edits": await draft_edits("revise", entries, state["patterns"], state, step)}

@@ -1,6 +1,7 @@
 """The revision graph's state, and that of its two kinds of branch. Plain JSON data throughout."""
 
 import operator
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Annotated, Any
 
@@ -9,9 +10,14 @@ from typing_extensions import TypedDict
 
 from delphic.domain.errors import DelphicError
 from delphic.domain.forecast import Receipt, Usage
+from delphic.memory.foco.backlog import Backlog
 from delphic.memory.foco.edits import Entries, apply, withdraw
 from delphic.memory.foco.entries import Edit, MemoryEntry
+from delphic.memory.foco.figures import Figures
+from delphic.memory.foco.memory import Foco
 from delphic.memory.lessons import Gap, Lesson
+from delphic.prompts.replies import EVENTS_FOR_A_PATTERN
+from delphic.runtime.step import Step
 
 Json = dict[str, Any]
 Update = dict[str, Any]
@@ -26,7 +32,7 @@ class RevisionInput(TypedDict):
 
 
 class SubcategoryReport(TypedDict):
-    """What became of one subcategory: `revised`, `unchanged`, `waiting`, `refused` or `failed`."""
+    """What became of one subcategory: `revised`, `unchanged`, `waiting`, `put off`, `refused` or `failed`."""
 
     subcategory: str
     status: str
@@ -77,6 +83,7 @@ class RevisionState(BranchOutput, Occasion, total=False):
     request: Json
     taken_in: int | None
     drafts: list[Lesson]
+    wave: list[Lesson]
     batches: list[Json]
     revision: Revision
 
@@ -86,9 +93,11 @@ class ReviewState(BranchOutput, Occasion, total=False):
 
     lesson: Lesson
     retrospective: str
+    explanation: str
     verdict: str
     factor_gaps: list[str]
     reasoning_gaps: list[str]
+    strengths: list[str]
     text: str
     error: str
 
@@ -108,18 +117,33 @@ class Pattern(TypedDict):
 
 
 class ReworkState(BranchOutput, Occasion, total=False):
-    """One subcategory on its way to a proposal. `entries` are the memory as it stands."""
+    """One subcategory on its way to a proposal. `entries` are the memory as it stands.
+
+    `unread` counts the lessons with gaps that no consolidation has read, and `put_off` says that none can be afforded.
+    """
 
     leaf: Json
     entries: list[Json]
     lessons: list[Lesson]
     fresh: list[Lesson]
     pending: list[Pending]
+    figures: Figures
+    unread: int
+    put_off: bool
     patterns: list[Pattern]
     edits: list[Json]
     rejected: list[Json]
+    repaired: bool
     validation: Json
     error: str
+
+
+def backlog_of(step: Step) -> Backlog:
+    return Backlog(step.workspace.lessons(Foco().name))
+
+
+def can_show_a_pattern(gaps: Iterable[Pending]) -> bool:
+    return len({gap["event"] for gap in gaps}) >= EVENTS_FOR_A_PATTERN
 
 
 def cutoff_of(state: Occasion) -> datetime | None:
