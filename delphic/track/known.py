@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 from delphic.domain.forecast import ForecastFields, answer_of, last_round
 from delphic.domain.question import Question
-from delphic.domain.resolution import Resolution
+from delphic.domain.resolution import Resolution, Result
 from delphic.domain.spaces import Answer
 from delphic.domain.utc import is_known
 from delphic.ledger import LIVE, Ledger, outcomes
@@ -41,7 +41,7 @@ class Trial:
     """A forecast beside the results that came after it."""
 
     opinions: Opinions
-    happened: dict[str, Any]
+    results: dict[str, Result]
 
 
 @dataclass(slots=True)
@@ -107,20 +107,25 @@ def _add_trials(settled: dict[str, Settled], ledger: Ledger, arm: str, as_of: da
             continue
         case.asked_at = case.asked_at or made_as_of
         case.subcategory = case.subcategory or forecast["subcategory"]
-        # Outside a backtest, an earlier `as_of` does not undo what the model may have known when it was really asked.
-        happened = case.resolution.unknown(max(made_as_of, made_at) if arm == LIVE else made_as_of)
-        if happened and forecast["setup"] not in case.trials and (forecast["base_rate"] or forecast["blend"]):
-            opinions = _stored_opinions(asked, made_as_of, forecast)
-            if happened := {label: happened[label] for label in opinions.question.space.labels if label in happened}:
-                case.trials[forecast["setup"]] = Trial(opinions, happened)
+        if forecast["setup"] in case.trials or not (forecast["base_rate"] or forecast["blend"]):
+            continue
+        question = _as_forecast(asked, forecast)
+        resolution = case.resolution.narrowed(question)
+        if foreseen := resolution.foreseen(question, made_as_of, made_at if arm == LIVE else None):
+            results = {label: resolution.results[label] for label in foreseen}
+            case.trials[forecast["setup"]] = Trial(_stored_opinions(question, made_as_of, forecast), results)
 
 
-def _stored_opinions(asked: dict[str, Any], as_of: datetime, forecast: ForecastFields) -> Opinions:
-    """What a forecast holds anyway is weighed afresh, so that it counts even if it was never blended."""
+def _as_forecast(asked: dict[str, Any], forecast: ForecastFields) -> Question:
+    """The question with the outcomes that were answered. A recorded forecast may lack some rows of a list."""
     question = Question.model_validate(asked | {"description": ""})
     if (given := forecast["probabilities"]) and len(given) < len(question.outcomes):
-        # A recorded forecast may lack some rows of a list.
-        question = question.model_copy(update={"outcomes": tuple(filter(given.__contains__, question.outcomes))})
+        return question.model_copy(update={"outcomes": tuple(filter(given.__contains__, question.outcomes))})
+    return question
+
+
+def _stored_opinions(question: Question, as_of: datetime, forecast: ForecastFields) -> Opinions:
+    """What a forecast holds anyway is weighed afresh, so that it counts even if it was never blended."""
     known = Known(
         as_of,
         subcategory=forecast["subcategory"],

@@ -35,9 +35,7 @@ class Fitted:
         self._read, self._shelf, self._span = read, shelf, span
         self._parts: dict[str, Any] = {}
         self._lock = RLock()
-        self._fold_of: dict[str, int] = self._part(
-            "folds", lambda: {case.key: at % _FOLDS for at, case in enumerate(read())}, dict
-        )
+        self._fold_of: dict[str, int] = self._part("folds", lambda: _folds(read()), dict)
 
     def base_rate(self, question: Question, subcategory: str | None) -> BaseRate | None:
         """How often questions like this one resolved each way. A number or a date has no such rate."""
@@ -45,8 +43,9 @@ class Fitted:
 
     def resolved(self, question: Question) -> Sequence[Case]:
         """The questions on record but this one, with the results that were known."""
-        key = question.key
-        return [Case(case.question, case.resolution) for case in self._read() if case.key != key]
+        own = _asking(question)
+        others = (case for case in self._read() if own not in self._fold_of or _asking(case.question) != own)
+        return [Case(case.question, case.resolution) for case in others]
 
     def blend(self, question: Question, known: Known, signals: Sequence[Signal], setup: str) -> Blended:
         """The final answer, and how it was put together."""
@@ -72,10 +71,12 @@ class Fitted:
         restore: Callable[[Any], Part] | None = None,
     ) -> Part:
         """What `learn` makes of the other questions with such an answer space: lists, or scales."""
-        fold = self._fold_of.get(question.key)
+        fold = self._fold_of.get(_asking(question))
 
         def make() -> Part:
-            others = (case for case in self._read() if self._fold_of.get(case.key, -1) != fold)
+            others = (
+                case for case in self._read() if fold is None or self._fold_of.get(_asking(case.question)) != fold
+            )
             return learn([case for case in others if bool(case.question.kind) == bool(question.kind)])
 
         return self._part(name if fold is None else f"{name} without fold {fold}", make, restore)
@@ -97,15 +98,24 @@ class Fitted:
         return part
 
 
+def _asking(question: Question) -> str:
+    """What tells a question on record from a new asking of it. One with no dates is new each time."""
+    return fingerprint(question.key, question.as_of, question.due, length=16) if question.as_of or question.due else ""
+
+
+def _folds(settled: Sequence[Settled]) -> dict[str, int]:
+    return {asking: at % _FOLDS for at, case in enumerate(settled) if (asking := _asking(case.question))}
+
+
 def _scale_weights(settled: list[Settled], setup: str) -> "ScaleWeights":
     from delphic.track.scale_blend import ScaleTrial, ScaleWeights
 
     tried = (case for case in settled if setup in case.trials)
     trials = []
     for case in sorted(tried, key=lambda case: max(one.known_at for one in case.resolution.results.values())):
-        opinions, [outcome] = case.trials[setup].opinions, case.trials[setup].happened.values()
+        opinions, [result] = case.trials[setup].opinions, case.trials[setup].results.values()
         said = {name: one.answer for name, one in opinions.said.items()}
-        trials.append(ScaleTrial(opinions.question.scale, said, outcome))
+        trials.append(ScaleTrial(opinions.question.scale, said, result.happened))
     return ScaleWeights(trials)
 
 

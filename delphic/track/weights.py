@@ -50,20 +50,19 @@ class Weights:
         cold_weights: Mapping[str, float],
         kind_of: Callable[[Question], str],
     ) -> Self:
-        cases = [case for case in settled if setup in case.trials and "prior" in case.trials[setup].opinions.said]
-        trials = [case.trials[setup] for case in cases]
+        trials = [trial for case in settled if (trial := case.trials.get(setup)) and "prior" in trial.opinions.said]
         kinds = [kind_of(trial.opinions.question) for trial in trials]
         weights = cls(cold_weights, sizes=dict(Counter(kinds)))
         weights.unproven = weights._unproven(trials)
         rows = []
-        for case, trial, kind in zip(cases, trials, kinds, strict=True):
+        for trial, kind in zip(trials, kinds, strict=True):
             for label, terms, row in weights._cold_rows(trial):
                 for name in terms:
                     own, borrowed = weights._adjustments(name, terms, trial.opinions, label, kind)
                     pull = _pull(name, terms)
                     row.traits.update((trait, value * pull) for trait, value in (own | borrowed).items())
                 if row.traits:
-                    row.traits["day", kind, str(case.resolution.results[label].known_at.date())] = 1
+                    row.traits["day", kind, str(trial.results[label].known_at.date())] = 1
                     rows.append(row)
         weights.coefficients = {key: one for key, one in fit(rows, _WIDTHS).items() if not key.startswith("day")}
         return weights
@@ -106,12 +105,13 @@ class Weights:
 
     def _cold_rows(self, trial: Trial) -> Iterator[tuple[str, dict[str, Term], Observation]]:
         space = trial.opinions.question.choices
-        labels = [label for label in space.scored if label in trial.happened]
+        labels = [label for label in space.scored if label in trial.results]
         for label in labels:
             terms = cold_terms(trial.opinions, label, self.cold_weights)
             # The rungs of a ladder rise and fall together, so they share one question's worth of evidence.
             share = 1 if isinstance(space, OneOf) else 1 / len(labels)
-            yield label, terms, Observation({}, trial.happened[label], even_odds(space) + total(terms), share)
+            happened = bool(trial.results[label].happened)
+            yield label, terms, Observation({}, happened, even_odds(space) + total(terms), share)
 
     def _unproven(self, trials: Iterable[Trial]) -> list[str]:
         """A score test, a question at a time: did outcomes land on the side that the signal pulled towards?"""

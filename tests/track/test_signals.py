@@ -36,8 +36,8 @@ def test_the_example_beats_the_prior(tmp_path, monkeypatch):
 
 
 def test_a_signal_sees_only_the_past_and_never_its_own_result():
-    early, late, own = ask("Early?", id="early"), ask("Late?", id="late"), ask("Rain?", id="own")
-    Workspace.current().ledger.resolve([settled(early, True, 5), settled(late, True, 15), settled(own, True, 5)])
+    early, late, own = ask("Early?", id="early"), ask("Late?", id="late"), ask("Rain?", 10, id="own")
+    Workspace.current().ledger.resolve([settled(early, True, 5), settled(late, True, 15), settled(own, True, 12)])
     evidence = [{"text": text, "published": day(on).isoformat()} for text, on in (("old", 9), ("new", 11))]
     run(signal := Says(None), id="own", as_of=day(10).isoformat(), evidence=evidence)
     [known] = signal.saw

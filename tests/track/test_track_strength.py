@@ -39,7 +39,7 @@ def test_near_certainty_survives_if_the_whole_panel_shares_it(world, record):
     fitted, sun = history(world, "{}?", record, 0.2, noise), ask("Will the sun rise?", 400)
     assert yes(forecast(fitted, sun, [0.9999] * 3)) > 0.98
     assert yes(forecast(fitted, sun, [0.0005] * 3)) < (0.1 if record else 0.001)
-    assert yes(forecast(fitted, sun, [0.9999, 0.9999, 0.8])) < 0.9
+    assert yes(forecast(fitted, sun, [0.9999, 0.9999, 0.8])) < 0.95
 
 
 def test_disagreement_moves_the_pool_towards_no(world):

@@ -97,6 +97,12 @@ def test_a_question_never_sees_its_own_result(world):
     assert answer(world.at()) != other_before
 
 
+def test_a_question_with_no_dates_learns_from_its_earlier_asking(world):
+    snow = ask("Will it snow tomorrow?", None)
+    world.ledger.resolve([settled(snow, True, 5)])
+    assert [case["id"] for case in answer(world.at(), snow)["base_rate"]["nearest"]] == [snow.id]
+
+
 def test_a_correction_replaces_the_cached_fit(world):
     record, question = TrackRecord(world.ledger, ARM), ask(TEXT.format("Bergen"))
     rates = []
