@@ -13,15 +13,13 @@ from delphic.domain.spaces.distribution import Array, Distribution
 from delphic.domain.spaces.scale import LEVELS
 from delphic.series.cadence import YEAR, Cadence, Whole
 from delphic.series.rules import GROWTH, Rules
-from delphic.series.weighing import centre_shares, mixed_spread
+from delphic.series.weighing import believed_lean, centre_shares, mixed_spread
 
 LEAST_VALUES = 6
 _MOST_YEARS, _KEPT_ANYWAY = 25, 300
 _ORIGINS, _LEAST_ORIGINS = 1200, 4
 # A trial counts for half once it is this old: in years, and at least in values.
 _HALF_LIFE = 8, 60
-# With this many trials, half of any lean in the errors is believed.
-_HALF_FOR_LEAN = 60
 _LOG_ODDS = np.union1d(np.linspace(-12, 12, 961), [np.log(level / (1 - level)) for level in LEVELS])
 _LEVELS = 1 / (1 + np.exp(-_LOG_ODDS))
 # The quantiles of a distribution with fairly heavy tails, whose mean absolute value is about 1.
@@ -45,7 +43,7 @@ class _Outlook:
 
     def chances(self, weights: Array) -> Array:
         """Errors also count mirrored, as far as they are too few to show that they lean to one side."""
-        mirrored = 0.5 * _HALF_FOR_LEAN / (_HALF_FOR_LEAN + self.trials)
+        mirrored = (1 - believed_lean(self.trials)) / 2
         chances: Array = np.concatenate([(1 - mirrored) * weights, mirrored * weights]) / weights.sum()
         return chances
 
@@ -74,6 +72,7 @@ class Forecaster:
         self._periods = self.cadence.periods(self._days)
         self._latest, self._tick = float(values[-1]), _tick(values)
         self._floor = 0.0 if values.min() >= 0 and not may_be_negative else -np.inf
+        self._is_often_zero = self._floor == 0 and 0.3 < np.mean(values == 0) < 1
         self._in_logs = self._floor == 0 and _moves_in_proportion(values)
         self._unit = float(abs(values - self._latest).max()) or abs(self._latest) or 1.0
         self._values = np.log(values / self._latest) if self._in_logs else (values - self._latest) / self._unit
@@ -142,7 +141,12 @@ class Forecaster:
         overlap = tried * self.cadence.period_days / self.cadence.gap
         shares, trials = centre_shares(misses, weights / self._rules.volatility, origins, overlap)
         errors = shares @ misses
-        spread = mixed_spread(self._rules.spreads(targets, day), errors, weights, trials)
+        amounts = shares @ expected + self._latest / self._unit
+        if self._is_often_zero and amounts[(weights > 0) | (origins == origins[-1])].min() > 0.2 * (amounts @ weights):
+            # Errors in proportion to the amount expected leave each zero a zero, as for rain.
+            spread = amounts.clip(1e-9)
+        else:
+            spread = mixed_spread(self._rules.spreads(targets, day), errors, weights, trials)
         # The rules were chosen on these very errors, so the next ones will be a little larger.
         errors *= spread[-1] / spread * np.sqrt(1 + 2 / trials) * (period / tried) ** (shares @ GROWTH)
         return _Outlook(float(shares @ expected[:, -1]), errors, weights, trials)

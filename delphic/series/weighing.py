@@ -12,6 +12,7 @@ from delphic.series.cadence import Whole
 _BELIEF_IN_NO_CHANGE = 10
 # What an independent trial counts for, in choosing a centre and a spread.
 _CENTRE_PROOF, _SPREAD_PROOF = 1.25, 0.4
+_HALF_FOR_LEAN = 60
 
 
 def centre_shares(misses: Array, weights: Array, origins: Whole, overlap: float) -> tuple[Array, float]:
@@ -23,10 +24,18 @@ def centre_shares(misses: Array, weights: Array, origins: Whole, overlap: float)
     losses = abs(mixes @ misses) @ weights
     used = weights > 0
     trials = _independent((mixes[np.argmin(losses)] @ misses)[used], origins[used], overlap)
+    # A steady lean is corrected later, so it is no fault. Left in, it would favour jumpy rules on skewed values.
+    leans = believed_lean(trials) * (misses @ weights) / weights.sum()
+    losses = abs(mixes @ (misses - leans[:, None])) @ weights
     belief = np.full(len(mixes), 1 / len(mixes))
     belief[0] += _BELIEF_IN_NO_CHANGE
     belief *= np.exp(2 * mixes[:, :2].sum(axis=1))
     return _averaged(mixes, belief, losses, _CENTRE_PROOF * trials), trials
+
+
+def believed_lean(trials: float) -> float:
+    """The share of any lean of the errors to one side that is taken to be more than luck."""
+    return trials / (trials + _HALF_FOR_LEAN)
 
 
 def mixed_spread(spreads: Array, errors: Array, weights: Array, trials: float) -> Array:

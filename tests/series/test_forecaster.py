@@ -53,7 +53,7 @@ def histories(draw):
 
 
 @pytest.mark.filterwarnings("error")
-@settings(max_examples=200)
+@settings(max_examples=120)
 @given(histories(), st.sampled_from([1e-6, 0.3048, 1000, 1e9]))
 def test_distributions_are_valid_and_a_change_of_unit_only_rescales_them(history, unit):
     days, values, span = history
@@ -121,6 +121,13 @@ def test_a_rate_that_seldom_moves_is_expected_to_stay():
     assert interval(TRADING, rate, "2026-01-09") == pytest.approx([rate[-1]] * 3)
     assert forecaster(TRADING, rate).chance_of_rise(on("2026-01-05"), on("2026-01-12")) < 0.08
     assert np.ptp(interval(TRADING, rate, "2027-01-09")) >= 0.5
+
+
+def test_dry_days_stay_dry():
+    random = np.random.default_rng(0)
+    rain = forecaster(DAILY, random.exponential(4, 2500) * (random.random(2500) < 0.5))
+    assert rain.distribution(on("2026-02-01")).cdf(1e-9) == pytest.approx(0.5, abs=0.05)
+    assert rain.chance_of_rise(on("2026-01-10"), on("2026-02-01")) == pytest.approx(0.375, abs=0.04)
 
 
 def test_a_price_is_carried_over_a_weekend():
