@@ -96,6 +96,7 @@ class Database:
         """Insert rows. One whose key exists replaces the old row, or is dropped."""
         if not rows:
             return
+        self.require_writable()
         insert = import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}").insert(table)
         keys = list(table.primary_key)
         if replace:
