@@ -1,6 +1,6 @@
 """A bot against a loopback Metaculus, on a scripted model.
 
-python -m benchmarks.bot month [SEED]    a month of hourly ticks, with kills and failing requests
+python -m benchmarks.bot month [SEED]    a month of 240 ticks, with kills and failing requests
 python -m benchmarks.bot ledger          the CPU time of a tick, on a small ledger and on one of 20,000 forecasts
 """
 
@@ -26,7 +26,7 @@ RUN = *DELPHIC, "run", "metaculus", "--tournament", SLUG, "--submit", "--set", "
 def month(seed: int) -> None:
     with bench() as (provider, _), Tournament(Clock()) as site, closing(Month(site, provider, seed)) as simulated:
         os.environ.update(site.environment())
-        simulated.play(days=30, posts=180, ticks_a_day=24)
+        simulated.play(days=30, posts=90, ticks_a_day=8)
         simulated.calm()
         simulated.tick()
         paid, workspace = len(provider.seen), Workspace.current()

@@ -139,7 +139,7 @@ def test_from_a_market_to_a_lesson_that_directs_the_next_search(provider, web, m
     web.queries.clear()
     both = [spawn("sync"), spawn("sync")]
     assert [(process.communicate(), process.returncode)[1] for process in both] == [0, 0]
-    assert len(provider.asked("retrospect")) == len(web.queries) == 2
+    assert (len(provider.asked("diagnose")), len(web.queries)) == (2, 4)
     assert "2 resolved" in cli("history").out
 
     assert not any(LESSON in query for query in web.queries)

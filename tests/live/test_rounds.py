@@ -90,6 +90,15 @@ def test_a_failed_question_is_left_out_and_added_by_a_second_run(markets, clock,
     assert len(provider.seen) == 1 and len(json.loads(out.read_text())["forecasts"]) == 6
 
 
+def test_futurex_gets_a_numbers_median(provider, cli, tmp_path):
+    prompt = 'The event to be predicted: "What will the price be?"\nIMPORTANT: End with \\boxed{YOUR_PREDICTION}'
+    (tmp_path / "week.json").write_text(json.dumps([{"id": "n", "prompt": prompt, "end_time": "2099-01-27"}]))
+    [forecast] = cli("forecast", tmp_path / "week.json", "--preset", "base", "--set", "search=none", "--json").lines
+    cli("export", "futurex", tmp_path / "week.json", "--out", tmp_path / "out.json")
+    [row] = json.loads((tmp_path / "out.json").read_text())
+    assert float(row["prediction"]) == pytest.approx(forecast["quantiles"]["0.5"])
+
+
 def test_forecast_and_export_also_take_a_round_live(markets, clock, cli, tmp_path):
     markets.add("polymarket", price=0.95)
     path = write_round(tmp_path, clock.now())
