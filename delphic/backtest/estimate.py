@@ -6,7 +6,7 @@ from statistics import fmean
 from delphic.backtest.arms import Arm
 from delphic.backtest.plan import Plan
 from delphic.domain.forecast import Usage, total_usage
-from delphic.runtime.searching import searches
+from delphic.runtime.searching import research_calls, searches
 from delphic.runtime.step import evidence_limit
 
 _CHARS_A_TOKEN, _INSTRUCTION_TOKENS, _REPLY_TOKENS = 4, 600, 400
@@ -37,7 +37,12 @@ def _estimate(plan: Plan, arm: Arm) -> Usage:
     panel = len(questions) * (settings.agents * settings.rounds + (settings.pool == "model"))
     recalling = len(questions) * arm.memory.calls_to_recall if arm.memory else 0
     learning = _learning_calls(plan, arm)
-    calls = panel + recalling + sum(searched) + learning
+    calls = (
+        panel
+        + recalling
+        + sum(research_calls(settings, arm.parts, has_evidence=bool(chars)) for chars in supplied)
+        + learning
+    )
     read, written = calls * brief + (panel * seen + learning) * evidence / _CHARS_A_TOKEN, calls * _REPLY_TOKENS
     prices = [model.price(settings) for model in arm.parts.agent_models_for(settings)]
     cost = fmean(price.of(read, written) for price in prices if price) if all(prices) else None

@@ -133,7 +133,8 @@ class _Batch:
         return {"dossiers": dossiers, "lines": list(self._lines.numbers)}
 
     def _attempt(self, entry: Entry) -> Json:
-        question, resolution = entry.question, self._resolutions.get(entry.question.key, Resolution())
+        question = entry.question
+        resolution = self._resolutions.get(question.key, Resolution()).narrowed(question)
         forecast, is_list = entry.forecast, isinstance(question.space, AnyOf)
         answer = answer_of(forecast) if forecast else None
         labels = answer if answer and not question.kind else question.space.labels
@@ -152,7 +153,7 @@ class _Batch:
             "results": results,
             "outcome": "void" if resolution.void else outcome if results else None,
             "scores": _scores(question, answer, results) if answer and results else {},
-            "late": bool(resolution.known(entry.as_of)),
+            "late": len(resolution.foreseen(question, entry.as_of, entry.made_at)) < len(resolution.results),
             "error": entry.error,
             "rescored": rescored,
             "drawn": forecast and drawn(question, entry.as_of, forecast, results),

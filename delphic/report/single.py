@@ -59,10 +59,11 @@ def _attempts(ledger: Ledger, name: str, unknown: str) -> list[Entry]:
     questions = {entry.question.key: entry.question for entry in named}
     if not questions:
         raise InputError(unknown)
-    if len(questions) > 1:
+    if len({one.question for one in questions.values()}) > 1:
         choices = "; ".join(f"{key} ({one.question[:60]})" for key, one in list(questions.items())[:5])
         raise InputError(f"Several questions have the id {name!r}. Name one by its key: {choices}")
-    return list(ledger.entries(question_key=named[0].question.key))
+    # A question that was asked again after it resolved has several occasions.
+    return list(ledger.entries(question_key=max(named, key=lambda entry: entry.as_of).question.key))
 
 
 def _chosen(attempts: list[Entry], name: str) -> Entry:

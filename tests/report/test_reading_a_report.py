@@ -163,7 +163,13 @@ def test_a_number_shows_its_history_fan_agents_and_outcome(visit, run):
     assert max(point["x"] for point in history[1]) < row.as_of.timestamp() * 1000
     ends = [points[-1]["y"] for _, points in (median, *bands, outcome)]
     assert ends == [*(row.answer[level] for level in ("0.5", "0.05", "0.95", "0.25", "0.75")), 52]
-    assert [name for name, _ in datasets(page, "Distributions")] == ["Answer", "Agent 1", "Agent 2", "Outcome"]
+    assert [name for name, _ in datasets(page, "Distributions")] == [
+        "Answer",
+        "Agent 1",
+        "Agent 2",
+        "Series",
+        "Outcome",
+    ]
     page.click(".masthead >> text=Results")
     expect(page.locator("h2.part")).to_contain_text("Numbers and dates, scored apart")
     assert all(math.isfinite(point["y"]) for point in datasets(page, "Calibration of numbers")[0][1])

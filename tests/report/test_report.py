@@ -10,7 +10,7 @@ from hypothesis import settings as trials
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from delphic import InputError, Settings, build_forecast_graph
+from delphic import InputError, Settings, build_forecast_graph, resolve
 from delphic.cli.main import app
 from delphic.report import write_report
 from delphic.report.charts import running_brier_chart
@@ -72,6 +72,13 @@ def test_live_tables(live, tmp_path):
     assert json.loads(row["probabilities"]) == forecast.probabilities
     report(long_id, "--out", tmp_path / "one.csv")
     assert [(row["outcome"], row["price"]) for row in read_csv(tmp_path / "one.csv")] == [("Yes", "0.3"), ("No", "0.7")]
+
+
+def test_a_question_that_was_asked_again_is_reported_on_its_latest_occasion(live, tmp_path):
+    live(id="snow", question="Will it snow?")
+    resolve("snow", False)
+    again = live(id="snow", question="Will it snow?")
+    assert again.key in write_report("snow", tmp_path / "one.html").path.read_text("utf-8")
 
 
 def test_an_id_that_two_questions_share_is_refused(live, tmp_path):
