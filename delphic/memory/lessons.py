@@ -108,7 +108,8 @@ class Lessons:
             some = older[start : start + _READ_AT_ONCE]
             entries = self.ledger.entries_by_key([lesson["forecast"] for lesson in some])
             for lesson in some:
-                lesson.update(showing(entries[lesson["forecast"]], lesson["results"]), loss=lesson.pop("brier"))
+                lesson.update(showing(entries[lesson["forecast"]], lesson["results"]))
+                lesson.pop("brier", None)
         return stored
 
 

@@ -3,6 +3,8 @@
 import random
 
 import pytest
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever
 
 import delphic
 from delphic import Workspace, build_revision_graph, forecast_graph
@@ -98,6 +100,24 @@ def test_with_nothing_new_to_read_only_the_papers_presets_ask_for_a_retrospectiv
     learn(**settings)
     assert len(provider.asked("retrospect")) == retrospects
     assert ("<retrospective>" in provider.asked("diagnose")[0].prompt) == bool(retrospects)
+
+
+def test_a_retrospective_searches_for_the_result_and_its_causes(provider):
+    queries = []
+
+    class Reports(BaseRetriever):
+        def _get_relevant_documents(self, query, **_):
+            queries.append(query)
+            days = {"REPORT": "2026-01-03", "TOO LATE": "2026-04-01"}
+            return [Document(text, metadata={"published": day}) for text, day in days.items()]
+
+    resolved(match(0, question="Will the Brill ferry sail?", closes="2026-01-02"))
+    learn(graph=build_revision_graph(search=Reports()))
+    topic = "Brill ferry sail January 2026"
+    assert sorted(queries) == [f"{topic} final result", f"{topic} what happened and why, analysis"]
+    [call] = provider.asked("retrospect")
+    at_hand, _, afterwards = call.prompt.partition("found afterwards")
+    assert "Report 0" in at_hand and "REPORT" in afterwards and "TOO LATE" not in call.prompt
 
 
 @pytest.mark.parametrize("every", [50, 10, 1])

@@ -29,6 +29,7 @@ EVIDENCE = "The NWS and xG models agree, said Maud Finch. Horse racing was off. 
         "If the favourite won the first leg, shade it down by 5-10 points.",
         "Polls released by a campaign overstate it. The price quoted on the day includes a margin.",
         "Check: Lineups announced; Was the preview written this week?\nBeware: Counting goals scored in friendlies",
+        "The station named in the rules decides. The side ranked higher wins more.",
         "Forecasts above 60% came true less often than stated.",
         "A 200-day average adds nothing, nor does a sample under 1,000.",
         "Cup Ties And Racing Form.\nRacing conditions matter.",
@@ -51,6 +52,7 @@ def test_a_fields_own_words_pass(text):
         ("The visitors scored twice after a red card.", "story"),
         ("Inflation came in at 3.8%, well above consensus.", "story"),
         ("Prices dropped 12% in a weekend.", "story"),
+        ("Hiring slowed in May.", "story"),
         ("Rain arrived early that afternoon.", "story"),
     ],
 )

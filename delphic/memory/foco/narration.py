@@ -27,7 +27,10 @@ _SPANS = _words("hours days weeks months years")
 _NOT_PAST = _words("need speed seed exceed succeed proceed indeed feed red bed shed hundred")
 _PRESENT = _words(
     """is are has have do does can cannot may might must should will would tend tends isn't aren't don't doesn't matter
-    matters mean means gives give needs need carries carry beats counts makes make deserves deserve"""
+    matters mean means gives give needs need carries carry beats counts makes make deserves deserve wins loses decides
+    sets predicts shows includes tells implies reflects drives explains determines governs applies lags adds
+    raises lowers overstates understates works takes gets becomes says seems stays remains comes goes
+    resolves settles depends helps"""
 )
 _HABITUAL = re.compile(
     r"\b(?:often|usually|typically|rarely|seldom|sometimes|generally|mostly|historically|tended|on average|so far"
@@ -70,7 +73,8 @@ def narration_in(text: str) -> str | None:
 
 def _narrates(tokens: list[str]) -> bool:
     words = [token.casefold() for token in tokens]
-    if len(words) < 2 or _PRESENT.intersection(words) or words[0] in _PLAINLY_PAST:
+    # Matched with their capitals, since May is a month.
+    if len(words) < 2 or _PRESENT.intersection([words[0], *tokens]) or words[0] in _PLAINLY_PAST:
         return False
     if (words[0] in _COMMANDS or words[0].endswith("ing")) and (tokens[1][0].isupper() or not _is_past(words[1])):
         return False
@@ -87,12 +91,8 @@ def _narrates(tokens: list[str]) -> bool:
             return True
         # Only a particular subject, or a particular name or figure, makes an ambiguous form a report.
         is_particular = any(token[0].isupper() or not token[0].isalpha() for token in tokens[at + 1 :])
-        if (
-            words[0] in _POINTING
-            and (after or words[0] != "the")
-            and not _has_verb(after[2:])
-            and (is_particular or after[:1] != ["by"])
-        ):
+        points = words[0] in _POINTING and bool(after or words[0] != "the")
+        if points and not _has_verb(after[2:]) and (is_particular or after[:1] != ["by"]):
             return True
         if is_particular and after[0] in ("in", "on", "above", "below", "under", "at", "to") and len(after) <= 4:
             return True

@@ -7,10 +7,10 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from importlib.resources import files
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,14 +54,18 @@ class Subcategory(BaseModel):
         return self.id.partition("/")[0]
 
 
-class Match(NamedTuple):
-    """Every leaf's id, best first. Unless the match is clear, a model should choose among the first few."""
+@dataclass(frozen=True)
+class Match:
+    """Every leaf's id, best first. Unless the match is clear, a model should choose among the first few.
+
+    `scores` has each leaf's similarity, and `vector` is the question's.
+    """
 
     ranked: list[str]
     similarity: float
     clear: bool
     scores: dict[str, float]
-    vector: Vectors
+    vector: Vectors = field(compare=False)
 
 
 @cache

@@ -62,14 +62,18 @@ def _commit(state: RevisionState, step: Step) -> Revision:
         usage=total_usage(state["receipts"]),
     )
     if proposals:
-        backlog = backlog_of(step)
-        settled = [one for one, outcome in zip(proposals, outcomes, strict=True) if not outcome["error"]]
-        backlog.charge(receipt for receipt in state["receipts"] if receipt["purpose"] in ("consolidate", "revise"))
-        backlog.set_put_off({one["leaf"]["id"]: one.get("unread", 0) for one in settled})
-        backlog.settle([key for one in settled for key in one.get("settles", ())])
+        _settle({outcome["subcategory"] for outcome in outcomes if not outcome["error"]}, state, step)
         name = f"{revision['as_of']} {fingerprint(revision, length=8)}"
         workspace.ledger.save_notes("revision", {name: revision}, workspace.arm)
     return revision
+
+
+def _settle(subcategories: set[str], state: RevisionState, step: Step) -> None:
+    """Lessons that changed nothing leave the backlog too, so that they are not paid for again."""
+    backlog, batches = backlog_of(step), [one for one in state["batches"] if one["leaf"]["id"] in subcategories]
+    backlog.charge(receipt for receipt in state["receipts"] if receipt["purpose"] in ("consolidate", "revise"))
+    backlog.set_put_off({one["leaf"]["id"]: one["unread"] if one.get("put_off") else 0 for one in batches})
+    backlog.settle([lesson["question_key"] for one in batches for lesson in one["fresh"]])
 
 
 def _is_changed(state: RevisionState, outcomes: list[Json], step: Step) -> bool:

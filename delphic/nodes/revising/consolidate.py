@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+from delphic.memory.foco.figures import figures_of
 from delphic.nodes.revising.drafting import editable
 from delphic.nodes.revising.state import (
     Pattern,
@@ -30,7 +31,7 @@ async def consolidate(state: ReworkState, step: Step) -> Update:
     gaps = {f"{event}.{at}": gap for at, event, gap in sorted(numbered, key=lambda one: one[0])}
     variables = {
         "leaf": state["leaf"],
-        "figures": state["figures"],
+        "figures": figures_of(state["lessons"]),
         "entries": editable(entries_after_corrections(state)[0], step),
         "gaps_by_event": gaps_by_event,
         "lessons": {label: lessons[some[0]["event"]] for label, some in gaps_by_event.items()},

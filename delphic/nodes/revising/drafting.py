@@ -2,6 +2,7 @@
 
 from delphic.memory.foco.edits import Entries
 from delphic.memory.foco.entries import ENTRIES_OF_A_KIND, Edit, MemoryEntry
+from delphic.memory.foco.figures import figures_of
 from delphic.memory.foco.portable import with_id
 from delphic.nodes.revising.state import Json, Pattern, ReworkState
 from delphic.prompts import replies
@@ -21,7 +22,7 @@ async def draft_edits(
     labelled = {f"P{number}": pattern for number, pattern in enumerate(patterns, 1)}
     variables = {
         "leaf": state["leaf"],
-        "figures": state["figures"],
+        "figures": figures_of(state["lessons"]),
         "entries": entries,
         "patterns": labelled,
         "rejected": state.get("rejected", []),

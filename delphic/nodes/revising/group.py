@@ -1,11 +1,10 @@
-"""Gather, for each subcategory with something new, its memory, its figures and the gaps that are still waiting."""
+"""Gather, for each subcategory with something new, its memory and the gaps that are still waiting."""
 
 import asyncio
 from collections import defaultdict
 from datetime import datetime
 
 from delphic.memory.foco.backlog import Backlog
-from delphic.memory.foco.figures import figures_of
 from delphic.memory.foco.versions import Versions
 from delphic.memory.lessons import Lesson, age, is_readable
 from delphic.nodes.revising.state import Json, Pending, RevisionState, Update, backlog_of, can_show_a_pattern, cutoff_of
@@ -64,7 +63,6 @@ def _batch(name: str, fresh: list[Lesson], lessons: list[Lesson], versions: Vers
         "lessons": lessons,
         "fresh": fresh,
         "pending": pending[:_MOST_GAPS],
-        "figures": figures_of(lessons),
     }
 
 

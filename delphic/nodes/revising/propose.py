@@ -44,8 +44,6 @@ async def propose(state: ReworkState, step: Step) -> Update:
         "base": state["entries"],
         "change": change,
         "subjects": [lesson["subject"] for lesson in state["lessons"]],
-        "settles": [lesson["question_key"] for lesson in state["fresh"]],
-        "unread": state["unread"] if state.get("put_off") else 0,
         "outcome": outcome,
     }
     return {"proposals": [proposal]}

@@ -4,7 +4,7 @@ import asyncio
 
 from delphic.ledger import Entry, Ledger
 from delphic.memory.foco.edits import apply, fault_of
-from delphic.memory.foco.figures import counts_of
+from delphic.memory.foco.figures import counts_of, figures_of
 from delphic.memory.foco.hindsight import Hindsight, counts_in
 from delphic.nodes.revising.state import ReworkState, Update, edits_of, entries_after_corrections
 from delphic.runtime.step import Step
@@ -39,7 +39,7 @@ def _hindsight(state: ReworkState, step: Step) -> Hindsight:
         [entry.question for entry in entries],
         (_evidence_read(entry, ledger) for entry in entries[:_POOLS_READ]),
         # What an entry already quotes was in the record once.
-        counts_of(state["figures"]).union(*(counts_in(entry["text"]) for entry in state["entries"])),
+        counts_of(figures_of(state["lessons"])).union(*(counts_in(entry["text"]) for entry in state["entries"])),
     )
 
 

@@ -13,7 +13,6 @@ from delphic.domain.forecast import Receipt, Usage
 from delphic.memory.foco.backlog import Backlog
 from delphic.memory.foco.edits import Entries, apply, withdraw
 from delphic.memory.foco.entries import Edit, MemoryEntry
-from delphic.memory.foco.figures import Figures
 from delphic.memory.foco.memory import Foco
 from delphic.memory.lessons import Gap, Lesson
 from delphic.prompts.replies import EVENTS_FOR_A_PATTERN
@@ -127,7 +126,6 @@ class ReworkState(BranchOutput, Occasion, total=False):
     lessons: list[Lesson]
     fresh: list[Lesson]
     pending: list[Pending]
-    figures: Figures
     unread: int
     put_off: bool
     patterns: list[Pattern]
