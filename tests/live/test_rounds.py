@@ -44,11 +44,22 @@ def write_round(folder, due):
 def test_a_listed_price_is_refreshed_before_it_is_used(markets, clock, cli, tmp_path, venue):
     market = markets.add(venue, price=0.1)
     (tmp_path / "open.jsonl").write_text(cli("markets", venue, "--json").out)
-    market.options["Yes"] = 0.95
-    clock.skip(hours=1)
+    market.options["Yes"], listed_by = 0.95, clock.now()
     [forecast] = cli("forecast", tmp_path / "open.jsonl", "--preset", "prior", "--json").lines
     assert forecast["probabilities"]["Yes"] > 0.9
-    assert clock.now() - asked()[venue].market_at < timedelta(minutes=1)
+    assert asked()[venue].market_at > listed_by
+
+
+def test_a_changed_list_pays_for_and_posts_only_its_new_question(site, provider, cli, tmp_path):
+    first = site.add()
+    for _ in range(3):
+        (tmp_path / "open.jsonl").write_text(cli("markets", "metaculus", "--json").out)
+        cli("forecast", tmp_path / "open.jsonl", "--preset", "base", "--set", "search=none")
+        cli("submit", first.name)
+        site.add()
+    assert (len(provider.seen), len(first.forecasts)) == (3, 1)
+    cli("forecast", tmp_path / "open.jsonl", "--preset", "base", "--set", "search=none", "--fresh")
+    assert len(provider.seen) == 6
 
 
 def test_a_price_that_cannot_be_refreshed_keeps_its_time(markets, clock, cli, tmp_path, monkeypatch, nowhere, caplog):

@@ -44,9 +44,9 @@ def test_every_type_is_forecast_posted_resolved_and_scored(site, provider, cli):
     for asked, outcome in results:
         site.resolve(asked, outcome, peer_score=12.5)
     assert "10 resolved" in cli(*RUN, "--submit").out
-    ledger = Workspace.current().ledger
-    assert sorted(case.resolution.void for case in ledger.resolved()) == [False] * 8 + [True] * 2
-    assert list(ledger.peer_scores().values()) == [12.5] * 8
+    history = cli("history", "--json").lines
+    assert sorted(line["status"] for line in history) == ["resolved"] * 8 + ["void"] * 2
+    assert {line["peer_score"] for line in history if line["status"] == "resolved"} == {12.5}
 
 
 def test_only_what_is_new_is_paid_for_and_posted_also_on_a_new_machine(site, provider, monkeypatch, tmp_path):

@@ -11,7 +11,6 @@ from delphic.sources.markets import VENUES, look_up, venue_of
 from delphic.sources.markets.market import Skipped, UnavailableError
 from delphic.system.http import StatusError, address_of, reading
 
-CURRENT_FOR = timedelta(minutes=15)
 # A ForecastBench question carries the venue's own id.
 _IN_A_ROUND = re.compile(rf"\d{{4}}-\d\d-\d\d/({'|'.join(VENUES)})/(.+)")
 # When each venue last failed. It is then left alone for a while, or every question would wait for it in vain.
@@ -21,7 +20,7 @@ _LEFT_ALONE_FOR = timedelta(minutes=1)
 
 def with_current_price(question: Question) -> Question:
     """A live question with its venue's price of now. If there is none, the old one stays, and its age counts."""
-    if question.as_of or not question.market_at or now() - question.market_at <= CURRENT_FOR:
+    if question.as_of or not question.market_at:
         return question
     in_a_round = _IN_A_ROUND.fullmatch(question.id)
     venue = in_a_round[1] if in_a_round else venue_of(question)
