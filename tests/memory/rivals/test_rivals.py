@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from tests.support.rival_writer import RIVALS, marked, marks, write
 
 pytest.importorskip("kuzu")
 TABLE = ["base", "reflexion", *RIVALS, "foco-static", "foco"]
+NOTE = json.dumps({"keywords": ["match"], "context": "A match.", "tags": ["sport"]})
 FIRST_CALL = {"mem0": "mem0_extract", "a-mem": "amem_note", "graphiti": "ExtractedEntities"}
 LAST_CALL = {"mem0": "mem0_extract", "a-mem": "amem_evolve", "graphiti": "ExtractedEdges"}
 
@@ -58,6 +60,23 @@ def test_one_command_runs_the_whole_table_and_no_memory_looks_ahead(provider, cl
     stores = {store.parts[-3].rpartition("-")[0] for store in (tmp_path / "run").rglob("store-*")}
     assert stores == set(RIVALS)
     cli("report", tmp_path / "run", "--out", tmp_path / "report.html")
+
+
+def test_the_whole_table_resumes_after_a_kill(provider, cli, spawn, tmp_path):
+    presets = [word for preset in TABLE for word in ("--preset", preset)]
+    questions = write_lines(tmp_path / "q.jsonl", [marked(number) for number in (0, 1, 2, 8)])
+    command = "backtest", questions, *presets, "--json", "--out"
+    whole = cli(*command, tmp_path / "whole").lines
+    calls = len(provider.seen)
+    provider.script = lambda seen: process.kill() if len(provider.seen) == calls + calls // 2 else write(seen)
+    process = spawn(*command, tmp_path / "killed")
+    assert process.wait(120) == -signal.SIGKILL
+    provider.script = write
+
+    def scores(lines):
+        return re.findall(r'"brier": ([\d.]+)', json.dumps(lines))
+
+    assert len(scores(whole)) >= len(TABLE) and scores(cli(*command, tmp_path / "killed").lines) == scores(whole)
 
 
 @pytest.mark.parametrize("rival", RIVALS)
@@ -105,9 +124,6 @@ def test_a_spent_budget_stops_the_run_inside_the_library(provider, cli, tmp_path
     assert (len(provider.asked(FIRST_CALL[rival])), len(provider.asked("forecast"))) == (1, 2)
     cli(*command)
     assert marks(provider.asked("forecast")[-1].prompt) == {0, 1, 8}
-
-
-NOTE = json.dumps({"keywords": ["match"], "context": "A match.", "tags": ["sport"]})
 
 
 @pytest.mark.parametrize("rival", RIVALS)
