@@ -52,9 +52,10 @@ def main(size: int) -> None:
         job = write_lines(folder / "q.jsonl", [live(question(size))])
         bare = "--preset", "cot", "--set", "calibrate=false", "--set", "base_rate=false"
         for name, arguments in {
-            "history": ["history"],
+            "history, the first time": ["history"],
             "resolve ID": ["resolve", questions[-_OPEN].id, "yes"],
             "resolve FILE, 100 rows": ["resolve", outcomes],
+            "history, after those": ["history"],
             "forecast FILE, without the track record": ["forecast", job, *bare],
         }.items():
             show(name, partial(timed, *DELPHIC, *arguments))

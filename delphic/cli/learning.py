@@ -138,11 +138,12 @@ def history(
     """Show open and resolved forecasts, and the score against the market."""
     from delphic.cli import terminal
     from delphic.cli.history_view import show_history
-    from delphic.live.history import positions, running_score
+    from delphic.live.history import History
+    from delphic.live.whole_score import whole_score
 
-    every = positions(options.workspace_from())
+    record = History(options.workspace_from())
     if as_json:
-        for position in every[:limit]:
+        for position in record.latest(limit):
             terminal.emit(position.flat())
     else:
-        show_history(every[: limit or 40], running_score(every))
+        show_history(record.latest(limit or 40), whole_score(record))

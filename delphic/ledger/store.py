@@ -158,6 +158,10 @@ class Ledger:
         with self.database.transaction() as connection:
             return connection.scalar(sql.select(sql.func.max(tables.resolutions.c.revision))) or 0
 
+    def revisions(self) -> dict[str, int]:
+        """The revision at which each occasion's outcome last changed."""
+        return dict(self._rows(sql.select(_RESOLUTION.question_key, _RESOLUTION.revision)))
+
     def resolutions(self, question_keys: Iterable[str]) -> dict[str, Resolution]:
         key = tables.resolutions.c.question_key
         rows = self._rows_among(sql.select(key, tables.resolutions.c.resolution), key, list(question_keys))

@@ -1,12 +1,12 @@
-"""The live ledger at a glance: each occasion's forecast, and the running score against the market."""
+"""The live ledger at a glance: each occasion's forecast, beside its outcome."""
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from statistics import fmean
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from delphic.domain.forecast import answer_of
 from delphic.domain.question import Question
@@ -15,7 +15,7 @@ from delphic.domain.scoring import Scored, mean_scores
 from delphic.domain.spaces import Answer
 from delphic.domain.spaces.scale_scores import ScaleScore, mean_scale_scores
 from delphic.ledger import Entry
-from delphic.ledger.rows import Replaced
+from delphic.ledger.rows import Answered, Replaced
 from delphic.live.matching import in_words
 from delphic.runtime.workspace import Workspace
 
@@ -81,40 +81,59 @@ class HistoryLine:
         }
 
 
+class History:
+    """Only the lines that are asked for are read. `attempts` are by occasion, in the order first asked."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.ledger, self.arm = workspace.ledger, workspace.arm
+        self.attempts: dict[str, list[Answered]] = defaultdict(list)
+        for one in self.ledger.attempts(self.arm):
+            self.attempts[one.question_key].append(one)
+        self.peer, self._replaced = self.ledger.peer_scores(), self.ledger.replaced()
+
+    def latest(self, limit: int | None = None) -> list[HistoryLine]:
+        """The occasions that were asked last, newest first."""
+        keys = sorted(self.attempts, key=lambda key: self.attempts[key][-1].as_of, reverse=True)[:limit]
+        lines = [
+            line for at in range(0, len(keys), _READ_AT_ONCE) for line in self.lines(keys[at : at + _READ_AT_ONCE])
+        ]
+        return sorted(lines, key=lambda line: line.as_of, reverse=True)
+
+    def lines(self, keys: list[str]) -> Iterator[HistoryLine]:
+        ledger, resolutions = self.ledger, self.ledger.resolutions(keys)
+        made = {key: [one for one in self.attempts[key] if one.setup] or self.attempts[key][-1:] for key in keys}
+        updated = [forecasts[-1].key for key, forecasts in made.items() if len(forecasts) > 1 and key in resolutions]
+        counting = {key: forecasts[-1].key for key, forecasts in made.items()}
+        for question in ledger.asked(updated):
+            counting[question.key] = resolutions[question.key].counting(question, made[question.key]).key
+        entries = ledger.entries_by_key(list(counting.values()))
+        for key in keys:
+            yield _line(entries[counting[key]], resolutions.get(key), self.peer.get(key), self._replaced.get(key, []))
+
+
 def positions(workspace: Workspace) -> list[HistoryLine]:
-    """Newest first."""
-    ledger = workspace.ledger
-    attempts = defaultdict(list)
-    for one in ledger.attempts(workspace.arm):
-        attempts[one.question_key].append(one)
-    peer_scores, replaced, keys = ledger.peer_scores(), ledger.replaced(), list(attempts)
-
-    def lines(some: list[str]) -> Iterator[HistoryLine]:
-        resolutions = ledger.resolutions(some)
-        made = {key: [one for one in attempts[key] if one.setup is not None] or attempts[key][-1:] for key in some}
-        entries = ledger.entries_by_key([made[key][-1].key for key in some])
-        counting = {
-            key: resolutions.get(key, Resolution()).counting(entries[made[key][-1].key].question, made[key]).key
-            if len(made[key]) > 1
-            else made[key][0].key
-            for key in some
-        }
-        entries |= ledger.entries_by_key([key for key in counting.values() if key not in entries])
-        for key in some:
-            yield _line(entries[counting[key]], resolutions.get(key), peer_scores.get(key), replaced.get(key, []))
-
-    found = [line for at in range(0, len(keys), _READ_AT_ONCE) for line in lines(keys[at : at + _READ_AT_ONCE])]
-    return sorted(found, key=lambda line: line.as_of, reverse=True)
+    return History(workspace).latest()
 
 
-def running_score(lines: list[HistoryLine]) -> dict[str, Any]:
+class Figures(NamedTuple):
+    """What the running score needs of a line."""
+
+    status: str
+    late: bool
+    baseline_score: float | None
+    peer_score: float | None
+    score: Scored | ScaleScore | None
+    market: Scored | None
+
+
+def running_score(lines: Sequence[HistoryLine | Figures]) -> dict[str, Any]:
     """The counts, and the scores of lists of outcomes. Those of `numeric` questions and `late` forecasts are apart."""
     counts = {status: sum(one.status == status for one in lines) for status in STATUSES}
     late = _scores([one for one in lines if one.late])
     return counts | _scores([one for one in lines if not one.late]) | {"late": late}
 
 
-def _scores(lines: list[HistoryLine]) -> dict[str, Any]:
+def _scores(lines: Sequence[HistoryLine | Figures]) -> dict[str, Any]:
     listed = [(one.score, one.market) for one in lines if isinstance(one.score, Scored)]
     ours = _mean([score.brier for score, market in listed if market])["mean"]
     return mean_scores([score for score, _ in listed]) | {
@@ -125,7 +144,7 @@ def _scores(lines: list[HistoryLine]) -> dict[str, Any]:
     }
 
 
-def _mean(values: list[float | None]) -> Mapping[str, Any]:
+def _mean(values: list[float | None]) -> dict[str, Any]:
     given = [value for value in values if value is not None]
     return {"n": len(given), "mean": fmean(given) if given else None}
 

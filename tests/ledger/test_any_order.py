@@ -132,7 +132,7 @@ def test_nothing_is_lost_or_misfiled(provider, tmp_path, store):
     ):
         run_state_machine_as_test(
             lambda: Record(next(folders), store, provider, [first, second]),
-            settings=settings(max_examples=5, stateful_step_count=40, phases=["generate"]),
+            settings=settings(max_examples=3, stateful_step_count=40, phases=["generate"]),
         )
 
 

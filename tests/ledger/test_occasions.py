@@ -8,6 +8,8 @@ import delphic
 from delphic import Question, Workspace, forecast_graph
 from delphic.domain import utc
 from delphic.ledger.sameness import same_question
+from delphic.live import whole_score
+from delphic.live.history import History, running_score
 from tests.support.provider import Raw
 from tests.support.questions import ferry, match, write_lines
 
@@ -196,3 +198,21 @@ def test_a_failed_collection_leaves_its_calls_and_no_forecast(provider, cli, tmp
     cli("evidence", "collect", questions, "--out", tmp_path / "out.jsonl", status=1)
     ledger = Workspace.current().ledger
     assert (list(ledger.entries()), ledger.paid["calls"]) == ([], len(provider.seen))
+
+
+def test_kept_scores_follow_every_change(monkeypatch):
+    monkeypatch.setattr(whole_score, "_BLOCK", 2)
+    workspace = Workspace.current()
+    key = Question(question=SNOW, id="snow").key
+    for change in (
+        lambda: (ask(market=0.7), ask("How cold?", id="cold", kind="numeric", range={"min": -20, "max": 0})),
+        lambda: ask(market=0.9),
+        lambda: (delphic.resolve("snow", True), delphic.resolve("cold", -4)),
+        lambda: delphic.resolve("snow", False),
+        lambda: workspace.ledger.save_peer_scores({key: 3.0}),
+        ask,
+    ):
+        change()
+        for _ in range(2):
+            assert whole_score.whole_score(History(workspace)) == running_score(History(workspace).latest())
+    assert workspace.ledger.count_notes("history scores", workspace.arm) == 1
