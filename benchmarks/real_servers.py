@@ -1,7 +1,7 @@
 """The README's example and an over-long prompt, on a real llama.cpp server and a real Ollama.
 
 micromamba create -p servers -c conda-forge "llama.cpp=*=cpu*" "ollama=*=cpu*"
-PATH=$PWD/servers/bin:$PATH python -m benchmarks.real_servers
+PATH=$PWD/servers/bin:$PATH python -m benchmarks.real_servers [CONTEXT]
 
 Ollama converts SmolLM2-135M-Instruct to GGUF for both. The model has no skill: this shows only that the calls work.
 """
@@ -20,7 +20,7 @@ from pathlib import Path
 
 from huggingface_hub import snapshot_download
 
-MODEL, CONTEXT = "HuggingFaceTB/SmolLM2-135M-Instruct", 4096
+MODEL, CONTEXT = "HuggingFaceTB/SmolLM2-135M-Instruct", int(sys.argv[1]) if sys.argv[1:] else 4096
 THREADS = os.environ.get("OMP_NUM_THREADS", str(os.cpu_count()))
 EXAMPLE = Path(__file__).parents[1] / "examples" / "question.json"
 
@@ -59,7 +59,7 @@ def convert(folder: Path, **variables: str) -> Path:
 
 
 def over_long(folder: Path) -> Path:
-    """About twice the context."""
+    """About 8,000 tokens."""
     question = json.loads(EXAMPLE.read_text())
     filler = " ".join(f"On day {day} the council spoke of parking and street lights." for day in range(60))
     question["evidence"] = [f"Report {number}. {filler}" for number in range(9)]
@@ -98,9 +98,11 @@ def main() -> None:
                 trial("Ollama", "ollama:smol", folder, OLLAMA_HOST=host),
                 trial("Ollama as OpenAI", "openai:smol", folder, OPENAI_BASE_URL=f"http://{host}/v1"),
             ]
-        port = free_port()
+        # llama.cpp reads a prompt far more slowly at 16 bits.
+        port, smaller = free_port(), folder / "q8.gguf"
+        subprocess.run(["llama-quantize", weights, smaller, "Q8_0"], check=True, capture_output=True)
         options = "--host", "127.0.0.1", "--port", port, "--ctx-size", CONTEXT, "--threads", THREADS
-        with serving(["llama-server", "--model", str(weights), *map(str, options)], port, folder):
+        with serving(["llama-server", "--model", str(smaller), *map(str, options)], port, folder):
             passed.append(trial("llama.cpp", "openai:smol", folder, OPENAI_BASE_URL=f"http://127.0.0.1:{port}/v1"))
     sys.exit(not all(passed))
 

@@ -5,11 +5,13 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from delphic.cli.main import main
+from delphic.evidence import gathering, pages
 from delphic.models import calls, config, framing
 from tests.support.provider import Provider
 from tests.support.search_servers import search_environment
@@ -49,6 +51,10 @@ def home(tmp_path_factory, monkeypatch, nowhere):
     # A developer's own delphic.toml may be in the working folder.
     monkeypatch.setattr(config, "FILE", str(folder / "delphic.toml"))
     framing.habits_of.cache_clear()
+    # A live run follows the links in a question's rules.
+    monkeypatch.setattr(
+        gathering, "fetch_page", lambda url: pages.fetch_page(url if urlsplit(url).hostname == "127.0.0.1" else nowhere)
+    )
     return folder
 
 
