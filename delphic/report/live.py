@@ -5,12 +5,15 @@ from typing import Any
 
 import orjson
 
+from delphic.backtest.summary import rank_reliability
 from delphic.domain.forecast import total_usage
+from delphic.domain.resolution import Resolution
 from delphic.domain.scoring import Scored, reliability
+from delphic.domain.spaces.scale_scores import ScaleScore
 from delphic.domain.tables import Table
 from delphic.live.history import HistoryLine, positions, running_score
 from delphic.report import charts
-from delphic.report.dossiers import Subject, table_row
+from delphic.report.dossiers import Subject, outcome_order, table_row
 from delphic.report.memory import MemoryView
 from delphic.report.page import Page
 from delphic.runtime.workspace import Workspace
@@ -47,10 +50,15 @@ class LiveView:
             "reliability": charts.reliability_chart(
                 {"Delphic": reliability([pair for _, score in scored for pair in score.pairs])}
             ),
+            "ranks": charts.rank_chart(
+                {"Delphic": rank_reliability([one.score.rank for one in honest if isinstance(one.score, ScaleScore)])}
+            ),
             "spend": spend,
             "spent": total_usage(spend.values()),
         }
-        rows, memories = list(map(_table_row, self._positions)), [MemoryView.of(self._workspace)]
+        numeric = ledger.resolutions(one.question.key for one in self._positions if one.question.kind)
+        rows = [_table_row(one, numeric.get(one.question.key, Resolution())) for one in self._positions]
+        memories = [MemoryView.of(self._workspace)]
         return Page("live.html", "Live ledger", variables, ledger, self._subjects(), rows, memories)
 
     def _subjects(self) -> list[Subject]:
@@ -62,7 +70,7 @@ class LiveView:
         return [Subject(one.question, keys[one.question.key] or [one.key]) for one in ordered]
 
 
-def _table_row(one: HistoryLine) -> dict[str, Any]:
+def _table_row(one: HistoryLine, resolution: Resolution) -> dict[str, Any]:
     return {
         "day": one.as_of.date().isoformat(),
         "topic": " · ".join(
@@ -70,4 +78,5 @@ def _table_row(one: HistoryLine) -> dict[str, Any]:
         ),
         "status": one.status,
         "outcome": one.outcome,
+        **outcome_order(one.question, resolution.known()),
     } | table_row(one.question, one.key, one.answer, one.score, one.market)

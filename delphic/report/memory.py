@@ -8,6 +8,7 @@ from typing import Any
 from delphic.domain import utc
 from delphic.memory import Lesson
 from delphic.memory.foco.taxonomy import Subcategory, seed_leaves
+from delphic.memory.foco.uses import Use, entry_uses
 from delphic.memory.foco.versions import Versions
 from delphic.runtime.workspace import Workspace
 
@@ -20,18 +21,20 @@ class MemoryView:
     versions: Versions
     log: list[Json]
     lessons: dict[str, list[Lesson]]
+    uses: dict[str, Use]
 
     @classmethod
     def of(cls, workspace: Workspace) -> "MemoryView":
         log = workspace.ledger.notes("revision", workspace.arm)
-        lessons = defaultdict(list)
-        for lesson in workspace.lessons("foco").all().values():
-            for name in lesson["question_id"], lesson["question_key"]:
-                lessons[name].append(lesson)
-        return cls(workspace.arm, workspace.memory.versions(), list(log.values()), dict(lessons))
+        versions, lessons, by_id = workspace.memory.versions(), workspace.lessons("foco"), defaultdict(list)
+        for lesson in lessons.all().values():
+            by_id[lesson["question_id"]].append(lesson)
+        return cls(
+            workspace.arm, versions, list(log.values()), dict(by_id), entry_uses(lessons) if versions.head else {}
+        )
 
     def teachers(self, support: str, subcategory: str, as_of: datetime | str) -> list[Lesson]:
-        """The lessons behind one name in the support of an edit made then. An id may have been used more than once."""
+        """The lessons behind one id in the support of an edit made then. An id may have been used more than once."""
         known = [one for one in self.lessons.get(support, []) if utc.start_of(one["as_of"]) <= utc.start_of(as_of)]
         return [one for one in known if one["subcategory"] == subcategory] or known
 

@@ -13,6 +13,7 @@ from delphic.domain import utc
 from delphic.domain.question import YES_NO, Question
 from delphic.domain.tables import Table
 from delphic.ledger import Ledger
+from delphic.memory.foco.uses import NO_CAUSE
 from delphic.report import spelling
 from delphic.report.dossiers import Subject, pack_dossiers
 from delphic.report.memory import MemoryView
@@ -64,7 +65,9 @@ def render(page: Page, max_bytes: int) -> tuple[str, int]:
     }
     parts = {"index": packed({"questions": questions, "rows": page.rows})}
     if page.memories is not None:
-        parts["memory"] = packed(templates.get_template("memory.html").render(memories=page.memories, asked=questions))
+        parts["memory"] = packed(
+            templates.get_template("memory.html").render(memories=page.memories, asked=questions, no_cause=NO_CAUSE)
+        )
     variables = page.variables | {
         "title": page.title,
         "today": utc.now().date().isoformat(),

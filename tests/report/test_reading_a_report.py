@@ -77,6 +77,16 @@ def test_a_search_of_the_live_ledger_finds_a_resolved_question(visit, tmp_path):
     expect(page.locator("#rows a")).to_have_text(["Will it snow?"])
 
 
+def test_the_live_ledger_plots_the_calibration_of_numbers(visit, tmp_path):
+    with scripted(tmp_path):
+        asked = {"id": "lake", "question": "How deep is the lake?", "kind": "numeric", "range": {"min": 0, "max": 100}}
+        apart(lambda: build_forecast_graph().invoke(asked, context={"preset": "prior"}))
+        resolve("lake", 35)
+        page = visit(write_report(None, tmp_path / "live.html").path)
+    expect(page.locator("#rows a")).to_have_count(1)
+    assert [point["y"] for point in datasets(page, "Calibration of numbers")[0][1]] == [0] * 3 + [1] * 6
+
+
 def test_the_steps_give_the_answer_and_the_winner_and_score_are_in_view(visit, run):
     page, row = open_forecast(visit, run, "m40", "prior")
     steps = page.locator(".blend tbody tr").evaluate_all("rows => rows.map(row => row.innerText)")
@@ -203,6 +213,7 @@ def test_support_leads_to_the_forecast_that_taught_it(visit, tmp_path):
         arms = {"plain": settings(), "learner": settings("foco")}
         results = apart(lambda: backtest(map(question, range(20)), tmp_path / "run", **arms))
     page = visit(write_report(results, tmp_path / "run.html").path, "memory")
+    expect(page.locator(".use").first).to_contain_text("Recalled for")
     page.locator(".support summary").first.click()
     page.locator(".support a").first.click()
     expect(page.locator(".attempts [aria-current]")).to_contain_text("learner")

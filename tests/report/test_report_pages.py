@@ -178,14 +178,16 @@ def test_memory_shows_what_was_replaced_and_what_was_turned_down(visit, tmp_path
     expect(page.locator(".columns .text")).to_have_text(MARKUP)
 
 
-def test_the_live_ledger_and_one_of_its_questions(visit, tmp_path):
+def test_the_live_ledger_and_one_of_its_questions(visit, tmp_path, monkeypatch):
     asked = [
         {key: value for key, value in question(n).items() if key not in ("outcome", "resolved_on")} for n in range(4)
     ]
     with scripted(tmp_path) as provider:
         graph = build_forecast_graph()
         again = asked[0] | {"as_of": "2026-03-02"}
-        first, *_ = apart(lambda: [graph.invoke(one, context=settings())["forecast"] for one in (*asked, again)])
+        with monkeypatch.context() as then:
+            then.setattr("delphic.domain.utc.now", lambda: datetime(2026, 3, 3, tzinfo=UTC))
+            first, *_ = apart(lambda: [graph.invoke(one, context=settings())["forecast"] for one in (*asked, again)])
         resolve("m1", True, "2026-03-20")
         resolve("m2", False, "2026-03-20")
         resolve("m3", False, "2026-02-01")
