@@ -21,6 +21,7 @@ _ORIGINS, _LEAST_ORIGINS = 1200, 4
 # A trial counts for half once it is this old: in years, and at least in values.
 _HALF_LIFE = 8, 60
 _LOG_ODDS = np.union1d(np.linspace(-12, 12, 961), [np.log(level / (1 - level)) for level in LEVELS])
+_BLUR = np.linspace(-1.5, 1.5, 15)
 _LEVELS = 1 / (1 + np.exp(-_LOG_ODDS))
 # The quantiles of a distribution with fairly heavy tails, whose mean absolute value is about 1.
 _USUAL_SHAPE = 0.66 * _LOG_ODDS * (1 + abs(_LOG_ODDS) / 25)
@@ -47,11 +48,14 @@ class _Outlook:
         chances: Array = np.concatenate([(1 - mirrored) * weights, mirrored * weights]) / weights.sum()
         return chances
 
-    def quantiles(self) -> Array:
+    def quantiles(self, *, smooth: bool) -> Array:
         chances = self.chances(self.weights)
         errors, chances = np.concatenate([self.errors, -self.errors])[chances > 0], chances[chances > 0]
         order = np.argsort(errors, kind="stable")
-        seen = np.interp(_LEVELS, np.cumsum(chances[order]) - chances[order] / 2, errors[order])
+        # Each quantile is the mean of its neighbours, so that chance clusters among few errors are not taken for peaks.
+        blur = _BLUR * min(0.5, 3 / np.sqrt(self.trials)) if smooth else np.zeros(1)
+        levels = 1 / (1 + np.exp(-_LOG_ODDS - blur[:, None]))
+        seen = np.interp(levels, np.cumsum(chances[order]) - chances[order] / 2, errors[order]).mean(axis=0)
         # Where a tail has few errors in it, a usual shape stands in for them, unless they reach further.
         doubt = 0.5 / (0.5 + self.trials * np.minimum(_LEVELS, 1 - _LEVELS))
         smoothed = (1 - doubt) * seen + doubt * float(abs(errors) @ chances) * _USUAL_SHAPE
@@ -86,7 +90,8 @@ class Forecaster:
         if day <= self._days[-1]:
             return Distribution(_LOG_ODDS, np.full(len(_LOG_ODDS), self._carried(day)))
         outlook = self._outlook(max(self._period(day), 1))
-        return Distribution(_LOG_ODDS, self._restored(outlook.quantiles()))
+        quantiles = outlook.quantiles(smooth=not (self._tick or self._is_often_zero))
+        return Distribution(_LOG_ODDS, self._restored(quantiles))
 
     def chance_of_rise(self, start: int, end: int) -> float:
         """That the value on `end` is above that on `start`, which may itself be still to come."""
@@ -148,7 +153,7 @@ class Forecaster:
         else:
             spread = mixed_spread(self._rules.spreads(targets, day), errors, weights, trials)
         # The rules were chosen on these very errors, so the next ones will be a little larger.
-        errors *= spread[-1] / spread * np.sqrt(1 + 2 / trials) * (period / tried) ** (shares @ GROWTH)
+        errors *= spread[-1] / spread * np.sqrt(1 + 1 / trials) * (period / tried) ** (shares @ GROWTH)
         return _Outlook(float(shares @ expected[:, -1]), errors, weights, trials)
 
     def _relevance(self, usable: NDArray[np.bool_]) -> Array:
