@@ -15,7 +15,8 @@ _KEPT = "history scores"
 
 def whole_score(history: History) -> dict[str, Any]:
     ledger, keys = history.ledger, list(history.attempts)
-    kept, revisions, figures = ledger.notes(_KEPT, history.arm), ledger.revisions(), []
+    kept, revisions = ledger.notes(_KEPT, history.arm), ledger.revisions()
+    figures: list[Figures] = []
     for start in range(0, len(keys), _BLOCK):
         block, name = keys[start : start + _BLOCK], str(start)
         state = [

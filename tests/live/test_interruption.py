@@ -34,10 +34,10 @@ def interrupt(provider, spawn):
             process = spawn(
                 *command, *LIMIT, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler)
             )
-            eventually(lambda calls=calls: len(provider.seen) >= calls)
+            eventually(lambda calls=calls, process=process: len(provider.seen) >= calls or process.poll() is not None)
             process.send_signal(how)
             _, errors = process.communicate()
-            assert process.returncode == (130 if how == signal.SIGINT else -how) and "Traceback" not in errors
+            assert process.returncode == (130 if how == signal.SIGINT else -how) and "Traceback" not in errors, errors
         provider.script, provider.latency = lambda seen: None, 0
 
     return run
@@ -71,8 +71,9 @@ def test_learning(provider, interrupt, cli, tmp_path, monkeypatch, command):
             market.resolve("Yes", datetime.now(UTC))
             if command == "learn":
                 cli("resolve", line["id"], "yes")
-        interrupt([command], (12, signal.SIGKILL), (34, signal.SIGINT))
-        cli(command, "--set", "validation=0")
+        learning = command, "--preset", "foco", "--set", "search=none", "--set", "validation=0"
+        interrupt(learning, (12, signal.SIGKILL), (34, signal.SIGINT))
+        cli(*learning)
     workspace = Workspace.current()
     assert (len(workspace.lessons("foco").all()), workspace.memory.versions().head) == (20, 1)
     assert len(provider.seen) <= 42 + 2 * REPAID
