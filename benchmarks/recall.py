@@ -1,4 +1,4 @@
-"""The `recall` node's CPU time, with every subcategory full and 50 versions, with and without borrowing.
+"""The CPU time of recalling from the memory, with 8 entries in every subcategory.
 
 python -m benchmarks.recall
 """
@@ -30,11 +30,11 @@ def milliseconds(step: Step, number: int) -> float:
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         store = Workspace.open(folder).memory
-        for number in range(1, 51):
+        for number in range(1, 9):
             store.commit(lambda _, number=number: rewriting(number, LEAVES))
         workspace = Workspace.open(folder)
-        steps = [Step(Settings(borrow=borrow), workspace) for borrow in (0, 6)]
-        times = [[milliseconds(step, number) for step in steps] for number in range(1001)]
+        steps = [Step(Settings(borrow=borrow, calibrate=False, base_rate=False), workspace) for borrow in (0, 6)]
+        times = [[milliseconds(step, number) for step in steps] for number in range(301)]
     without, usual = map(fmean, zip(*times[1:], strict=True))
     print(f"{usual:.2f} ms, or {without:.2f} ms with borrow=0")
 

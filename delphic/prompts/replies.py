@@ -27,14 +27,6 @@ RETROSPECT = _reply(
     signs_at_the_time=several(text(300), 4),
     misleading_signs=several(text(300), 4),
 )
-DIAGNOSE = _reply(
-    "diagnose",
-    explanation=text(600),
-    verdict=choice(["bad_reasoning", "sound", "bad_luck"]),
-    factor_gaps=several(general(TEXT_CHARS), 3),
-    reasoning_gaps=several(general(TEXT_CHARS), 3),
-    strengths=several(general(TEXT_CHARS), 3),
-)
 REFLECT = _reply("reflect", reflection=text(800))
 JUDGE = _reply("judge", reasons=text(800), **dict.fromkeys(CRITERIA, whole(1, 5)))
 
@@ -61,6 +53,20 @@ def propose_leaves(questions: Sequence[str]) -> type[BaseModel]:
     members = several(choice(questions), len(questions), least=1)
     proposal = _reply("proposal", category=text(40), name=text(40), description=text(300), questions=members)
     return _reply("propose_leaves", subcategories=several(proposal, MOST_NEW_LEAVES))
+
+
+@lru_cache
+def diagnose(profile: Profile) -> type[BaseModel]:
+    """Some models leave every list empty unless they must fill it."""
+    gaps = several(general(TEXT_CHARS), 3, least=int(profile.needs_steering))
+    return _reply(
+        "diagnose",
+        explanation=text(600),
+        verdict=choice(["bad_reasoning", "sound", "bad_luck"]),
+        factor_gaps=gaps,
+        reasoning_gaps=gaps,
+        strengths=several(general(TEXT_CHARS), 3),
+    )
 
 
 def consolidate(gaps: Sequence[str], profile: Profile) -> type[BaseModel]:

@@ -30,7 +30,7 @@ async def diagnose(state: ReviewState, step: Step) -> Update:
         "outcome": question.space.in_words(lesson["results"]),
         "retrospective": state.get("retrospective", ""),
     }
-    return dict(await step.ask("diagnose", replies.DIAGNOSE, variables, sample=question.key))
+    return dict(await step.ask("diagnose", replies.diagnose(step.model.profile), variables, sample=question.key))
 
 
 def _memory_used(forecast: Forecast, step: Step) -> list[Recalled]:
