@@ -58,6 +58,8 @@ class _Outlook:
         seen = np.interp(levels, np.cumsum(chances[order]) - chances[order] / 2, errors[order]).mean(axis=0)
         # Where a tail has few errors in it, a usual shape stands in for them, unless they reach further.
         doubt = 0.5 / (0.5 + self.trials * np.minimum(_LEVELS, 1 - _LEVELS))
+        if not smooth:
+            doubt[doubt < 0.02] = 0  # Even a trace would move a mass off its value.
         smoothed = (1 - doubt) * seen + doubt * float(abs(errors) @ chances) * _USUAL_SHAPE
         further = (doubt > 0.5) & (_LOG_ODDS * (seen - smoothed) > 0)
         shape: Array = np.sort(np.where(further, seen, smoothed))

@@ -126,9 +126,9 @@ def _as_browser(url: str, params: dict[str, str]) -> Reply:
     import primp
 
     try:
-        response = primp.Client(impersonate="chrome", timeout=SECONDS + 1, follow_redirects=False).get(
-            url, params=params
-        )
+        response = primp.Client(
+            impersonate="chrome", impersonate_os="windows", timeout=SECONDS + 1, follow_redirects=False
+        ).get(url, params=params)
         return Reply(response.status_code, dict(response.headers), response.content)
     except primp.PrimpError as error:
         raise ServiceError(f"Yahoo could not be reached: {quotable(str(error).rpartition(' > ')[2])}.") from None
