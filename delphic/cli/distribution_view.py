@@ -23,7 +23,8 @@ def _plot(scale: Scale, quantiles: Answer) -> list[str]:
     """The chance of each of some equal stretches, from the 1st percentile to the 99th."""
     ends = quantiles["0.01"], quantiles["0.99"]
     distribution = scale.distribution(quantiles)
-    edges = np.linspace(*scale.positions(map(scale.number, ends)), _WIDTH + 1)
+    first, last = scale.positions(map(scale.number, ends))
+    edges = np.linspace(first, last, _WIDTH + 1)
     chances = np.diff(np.append(distribution.below(edges[:1]), distribution.cdf(edges[1:])))
     eighths = np.ceil(chances / chances.max() * 8 * _HEIGHT).astype(int)
     rows = ["".join(_BLOCKS[one] for one in (eighths - 8 * row).clip(0, 8)).rstrip() for row in range(_HEIGHT)]
