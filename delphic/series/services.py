@@ -14,6 +14,7 @@ from delphic.domain import utc
 from delphic.domain.errors import InputError, ServiceError
 from delphic.domain.series import Series
 from delphic.system.http import Reply, Service, address_of, quotable, reading, secret
+from delphic.system.pacing import Rate
 
 ADDRESSES = {
     "FRED": "https://fred.stlouisfed.org",
@@ -23,6 +24,7 @@ ADDRESSES = {
     "DBnomics": "https://api.db.nomics.world",
 }
 SECONDS = 30.0
+_RATES = {"FRED_API": {"GET": Rate(120, 60)}}
 _MISSING = {None, "", ".", "NA"}
 # Without a start, FRED's CSV of a daily series may hold only its last years.
 _FRED_START = "1900-01-01"
@@ -111,7 +113,7 @@ def addresses() -> list[str]:
 
 
 def _open(service: str) -> Service:
-    return Service(service, ADDRESSES[service], seconds=SECONDS)
+    return Service(service, ADDRESSES[service], seconds=SECONDS, rates=_RATES.get(service))
 
 
 def _series(pairs: Iterable[Any]) -> Series:
