@@ -62,6 +62,11 @@ def describe_invalid(error: "ValidationError") -> str:
     return "; ".join(problems)
 
 
+def describe_failure(error: Exception) -> str:
+    """Our own errors are complete as they stand. Any other needs its type."""
+    return str(error) if isinstance(error, DelphicError) else f"{type(error).__name__}: {error}"
+
+
 def suggestion(name: str, known: list[str]) -> str:
     """The end of a message about an unknown name."""
     from difflib import get_close_matches

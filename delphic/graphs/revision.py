@@ -11,7 +11,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.graph import END, START
 from langgraph.types import Command, Send
 
-from delphic.domain.errors import HaltError, InputError
+from delphic.domain.errors import HaltError, InputError, describe_failure
 from delphic.domain.settings import Settings
 from delphic.graphs.compiled import Form, Graph
 from delphic.graphs.wiring import After, Body, Branch, Swaps, Wiring
@@ -38,7 +38,6 @@ from delphic.nodes.revising.state import (
     RevisionRequest,
     RevisionState,
     ReworkState,
-    described,
 )
 from delphic.nodes.revising.validate import validate
 from delphic.runtime.memories import learns_by_contrast
@@ -156,7 +155,7 @@ async def _contained(body: Body, state: Any, step: Step) -> Any:
     except (HaltError, InputError, GraphBubbleUp):
         raise
     except Exception as error:
-        return {"error": described(error)}
+        return {"error": describe_failure(error)}
 
 
 async def _only_once(body: Body, state: Any, step: Step) -> Any:

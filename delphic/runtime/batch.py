@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from delphic.domain import utc
-from delphic.domain.errors import DelphicError, HaltError
+from delphic.domain.errors import HaltError, describe_failure
 from delphic.domain.forecast import Forecast, bare_forecast, forecast_key
 from delphic.domain.question import Question
 from delphic.domain.settings import Settings
@@ -71,8 +71,7 @@ async def attempt(graph: Any, question: Question, settings: Settings, watch: Wat
     except HaltError:
         raise
     except Exception as error:
-        cause = str(error) if isinstance(error, DelphicError) else f"{type(error).__name__}: {error}"
-        outcome = Attempt(question, error=cause)
+        outcome = Attempt(question, error=describe_failure(error))
     entry = Entry(key, workspace.run, workspace.arm, as_of, question, outcome.forecast, outcome.error)
     await workspace.ledger.keep_entry((entry, []))
     return outcome

@@ -1,7 +1,7 @@
 """Hand the new lessons to a memory that keeps a store of its own."""
 
-from delphic.domain.errors import HaltError, InputError
-from delphic.nodes.revising.state import RevisionState, Update, cutoff_of, described
+from delphic.domain.errors import HaltError, InputError, describe_failure
+from delphic.nodes.revising.state import RevisionState, Update, cutoff_of
 from delphic.runtime.memories import open_memory, teaches_privately
 from delphic.runtime.step import Step
 
@@ -15,4 +15,4 @@ async def learn(state: RevisionState, step: Step) -> Update:
     except (HaltError, InputError):
         raise
     except Exception as error:
-        return {"taken_in": None, "failures": [f"The memory {memory.name} could not learn: {described(error)}"]}
+        return {"taken_in": None, "failures": [f"The memory {memory.name} could not learn: {describe_failure(error)}"]}

@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 from typing_extensions import TypedDict
 
-from delphic.domain.errors import DelphicError
 from delphic.domain.forecast import Receipt, Usage
 from delphic.memory.foco.backlog import Backlog
 from delphic.memory.foco.edits import Entries, apply, withdraw
@@ -153,10 +152,6 @@ def entries_after_corrections(state: ReworkState) -> tuple[Entries, list[Edit]]:
     entries = tuple(MemoryEntry.model_validate(entry) for entry in state["entries"])
     withdrawals = withdraw(entries, {lesson["question_id"] for lesson in state["fresh"] if lesson["corrects"]})
     return apply(entries, withdrawals), withdrawals
-
-
-def described(error: Exception) -> str:
-    return str(error) if isinstance(error, DelphicError) else f"{type(error).__name__}: {error}"
 
 
 def edits_of(state: ReworkState) -> list[Edit]:
