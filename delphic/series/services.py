@@ -13,7 +13,7 @@ import orjson
 from delphic.domain import utc
 from delphic.domain.errors import InputError, ServiceError
 from delphic.domain.series import Series
-from delphic.system.http import Reply, Service, address_of, quotable, reading, secret
+from delphic.system.http import Service, address_of, as_browser, quotable, reading, secret
 from delphic.system.pacing import Rate
 
 ADDRESSES = {
@@ -73,7 +73,7 @@ def yahoo(ticker: str) -> Fetched:
         "period2": str(now),
     }
     url = f"{service.url}/v8/finance/chart/{quote(ticker.upper(), safe='')}"
-    reply = service.persist(lambda: _as_browser(url, asked))
+    reply = service.persist(lambda: as_browser(service.name, lambda: _browser().get(url, params=asked)))
     with reading(service.name):
         chart = orjson.loads(reply.body)["chart"]
         if not chart["result"]:
@@ -123,14 +123,7 @@ def _series(pairs: Iterable[Any]) -> Series:
     return series
 
 
-def _as_browser(url: str, params: dict[str, str]) -> Reply:
-    """Yahoo refuses a connection that does not look like a browser's."""
+def _browser() -> Any:
     import primp
 
-    try:
-        response = primp.Client(
-            impersonate="chrome", impersonate_os="windows", timeout=SECONDS + 1, follow_redirects=False
-        ).get(url, params=params)
-        return Reply(response.status_code, dict(response.headers), response.content)
-    except primp.PrimpError as error:
-        raise ServiceError(f"Yahoo could not be reached: {quotable(str(error).rpartition(' > ')[2])}.") from None
+    return primp.Client(impersonate="chrome", impersonate_os="windows", timeout=SECONDS + 1, follow_redirects=False)

@@ -207,6 +207,17 @@ def download(
     return Reply(response.status_code, response.headers, bytes(body))
 
 
+def as_browser(name: str, request: Callable[[], Any]) -> Reply:
+    """One request through primp, for a site that refuses a connection that does not look like a browser's."""
+    import primp
+
+    try:
+        response = request()
+        return Reply(response.status_code, dict(response.headers), response.content)
+    except primp.PrimpError as error:
+        raise ServiceError(f"{name} could not be reached: {quotable(str(error).rpartition(' > ')[2])}.") from None
+
+
 @cache
 def _certificates() -> "ssl.SSLContext":
     import httpx2

@@ -6,6 +6,7 @@ and its threads hold up the exit.
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 from urllib.parse import urlsplit
@@ -15,7 +16,7 @@ import orjson
 from delphic.domain.errors import ServiceError
 from delphic.evidence.providers import hits
 from delphic.evidence.providers.hits import MAX_PAGES, SINCE, Hit
-from delphic.system.http import Record, Reply, Service, paged, quotable, reading
+from delphic.system.http import Record, Service, as_browser, paged, reading
 
 _NOTHING_FOUND = b"no-results"
 
@@ -80,19 +81,10 @@ class _Engine:
     def request(self, method: str, url: str, **options: Any) -> SimpleNamespace:
         if self._service.url:
             url = self._service.url + urlsplit(url).path
-        reply = self._service.persist(lambda: self._send(method, url, options))
+        send = partial(self._browser.request, method, url, **options)
+        reply = self._service.persist(lambda: as_browser(self._service.name, send))
         # It answers 202 both with a check for robots and, at times, when nothing was found.
         if reply.status != 200 and _NOTHING_FOUND not in reply.body:
             raise ServiceError(f"DuckDuckGo is refusing automated searches for now (HTTP {reply.status}).")
         self._last_body = reply.body
         return SimpleNamespace(status_code=200, content=reply.body, text=reply.body.decode(errors="replace"))
-
-    def _send(self, method: str, url: str, options: Record) -> Reply:
-        import primp
-
-        try:
-            response = self._browser.request(method, url, **options)
-            return Reply(response.status_code, dict(response.headers), response.content)
-        except primp.PrimpError as error:
-            cause = str(error).rpartition(" > ")[2]
-            raise ServiceError(f"DuckDuckGo could not be reached: {quotable(cause)}.") from None
