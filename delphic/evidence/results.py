@@ -5,15 +5,14 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
-from weakref import WeakValueDictionary
 
 from delphic.domain import utc
 from delphic.domain.fingerprint import fingerprint
 from delphic.ledger import Ledger
+from delphic.system.turns import turn_at
 
 # A live question that is asked later deserves the latest news.
 _LIVE_RESULTS_LAST = timedelta(hours=1)
-_under_way: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], asyncio.Lock] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -27,7 +26,7 @@ class StoredResults:
     async def once(self, identity: object, as_of: datetime | None, find: Callable[[], Awaitable[Any]]) -> Any:
         """What `find` gives, as JSON data. `identity` must cover all else that can change it."""
         key = fingerprint(identity, as_of)
-        async with _under_way.setdefault((asyncio.get_running_loop(), key), asyncio.Lock()):
+        async with turn_at(key):
             stored = None if self.fresh else await asyncio.to_thread(self.ledger.note, "search", key)
             is_current = stored and (as_of or utc.now() - datetime.fromisoformat(stored["at"]) <= _LIVE_RESULTS_LAST)
             if stored and is_current and (stored["found"] or self.keep_empty):

@@ -7,19 +7,18 @@ from datetime import date, datetime, time, timedelta
 from itertools import pairwise
 from statistics import median
 from typing import Any
-from weakref import WeakValueDictionary
 
 from delphic.domain import utc
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.series import Series
 from delphic.ledger import Ledger
 from delphic.series import services
+from delphic.system.turns import turn_at
 
 _NOTE = "series"
 _LATEST_LASTS = timedelta(hours=1)
 # By then a service has caught up with a day, so a copy made that much later need never be renewed.
 _SETTLES_IN = timedelta(days=7)
-_under_way: WeakValueDictionary[tuple[asyncio.AbstractEventLoop, str], asyncio.Lock] = WeakValueDictionary()
 
 
 async def fetch(name: str, as_of: datetime | None, ledger: Ledger, *, is_live: bool, fresh: bool = False) -> Series:
@@ -30,7 +29,7 @@ async def fetch(name: str, as_of: datetime | None, ledger: Ledger, *, is_live: b
     is_past = as_of is not None and (as_of.date() < now.date() if is_live else as_of < now)
     vintage = _last_whole_day(as_of) if as_of and is_past and source == "fred" else None
     key = fingerprint(name, vintage, services.addresses())
-    async with _under_way.setdefault((asyncio.get_running_loop(), key), asyncio.Lock()):
+    async with turn_at(key):
         stored = None if fresh else await asyncio.to_thread(ledger.note, _NOTE, key)
         if not stored or not _serves(datetime.fromisoformat(stored["at"]), as_of, now):
             stored = await asyncio.to_thread(_download, source, path, vintage) | {"at": now.isoformat()}
