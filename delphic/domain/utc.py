@@ -48,6 +48,16 @@ def is_known(known_at: datetime, as_of: datetime | None) -> bool:
     return as_of is None or known_at <= as_of
 
 
+def last_whole_day(as_of: datetime) -> date:
+    """The last day that had ended by then."""
+    return as_of.date() - timedelta(days=as_of.time() < time.max)
+
+
+def since(moment: str) -> timedelta:
+    """The time that has passed since a stored moment."""
+    return now() - datetime.fromisoformat(moment)
+
+
 def spell(moment: datetime, *, clock: bool = True) -> str:
     """A moment for people and prompts: the day alone where no time was given."""
     return moment.strftime("%Y-%m-%d %H:%M UTC" if clock and time.min < moment.time() < time.max else "%Y-%m-%d")

@@ -28,7 +28,7 @@ class StoredResults:
         key = fingerprint(identity, as_of)
         async with turn_at(key):
             stored = None if self.fresh else await asyncio.to_thread(self.ledger.note, "search", key)
-            is_current = stored and (as_of or utc.now() - datetime.fromisoformat(stored["at"]) <= _LIVE_RESULTS_LAST)
+            is_current = stored and (as_of or utc.since(stored["at"]) <= _LIVE_RESULTS_LAST)
             if stored and is_current and (stored["found"] or self.keep_empty):
                 return stored["found"]
             found = await find()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 from uuid import uuid4
 
@@ -49,7 +49,7 @@ def forecast_all(
     # A second process on the same job waits, and pays for nothing twice. The short name bounds the lock files.
     with nullcontext() if fresh else ledger.lock(f"job-{name[:3]}"):
         job = ledger.note("job", name)
-        expired = job and live and utc.now() - datetime.fromisoformat(job["began"]) > _LIVE_JOB_LASTS
+        expired = job and live and utc.since(job["began"]) > _LIVE_JOB_LASTS
         new = not job or fresh or expired or (job["finished"] and job["knowledge"] != knowledge)
         if new:
             job = {"run": uuid4().hex, "began": utc.now(), "knowledge": knowledge, "finished": False}

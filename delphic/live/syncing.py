@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from delphic.domain import utc
 from delphic.domain.errors import InputError, ServiceError
@@ -40,7 +40,7 @@ def sync_outcomes(venue: str | None = None, *, still_open: Collection[str] = (),
     with ledger.lock("sync"):
         waiting = [one for one in ledger.open_questions() if venue_of(one) and venue in (None, venue_of(one))]
         unavailable = ledger.notes("unavailable", keys=[one.id for one in waiting])
-        resting = {name for name, at in unavailable.items() if _age(at) < _UNAVAILABLE_RESTS}
+        resting = {name for name, at in unavailable.items() if utc.since(at) < _UNAVAILABLE_RESTS}
         waiting = [one for one in waiting if one.id not in resting and one.id not in still_open]
         if most is not None and len(waiting) > most:
             last = ledger.note("sync", f"last of {venue}") or ""
@@ -63,7 +63,7 @@ class _Run:
 
     def fetch(self, waiting: Sequence[Question], *, with_scores: bool) -> None:
         before = dict(self.unscored)
-        self.unscored = {name: one for name, one in before.items() if _age(one[1]) < _SCORE_IS_AWAITED}
+        self.unscored = {name: one for name, one in before.items() if utc.since(one[1]) < _SCORE_IS_AWAITED}
         awaited = self.ledger.asked([key for key, _ in self.unscored.values()]) if with_scores else []
         self.synced.checked = len(waiting)
         try:
@@ -112,7 +112,3 @@ class _Run:
             self.unscored.pop(question.id, None)
         elif question.id not in self.unscored and (entry := self.ledger.latest_forecasts([question])[0]):
             self.unscored[question.id] = entry.key, utc.now().isoformat()
-
-
-def _age(moment: str) -> timedelta:
-    return utc.now() - datetime.fromisoformat(moment)

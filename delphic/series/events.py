@@ -7,11 +7,10 @@ from datetime import date
 from itertools import pairwise
 
 from delphic.domain.question import Question
+from delphic.domain.spaces.order import MULTIPLIERS
 
-_SIZES = {"thousand": 1e3, "k": 1e3, "million": 1e6, "m": 1e6, "billion": 1e9, "bn": 1e9, "b": 1e9}
-_SIZES |= {"trillion": 1e12, "t": 1e12}
 _NUMBER = re.compile(
-    rf"((?<![\d%])-)?(\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?|\d*\.?\d+)(?: ?({'|'.join(_SIZES)})\b)?",
+    rf"((?<![\d%])-)?(\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?|\d*\.?\d+)(?: ?({'|'.join(MULTIPLIERS)})\b)?",
 )
 _UNITS = re.compile(r"[$€£¥%]| ?°[cf]?| ?\b(?:degrees?|percent|usd|eur)\b")
 # A label with # for each figure; which ends it gives; and whether a value on an end counts.
@@ -77,9 +76,13 @@ def _worded(label: str, unit: str, day: int) -> Event | None:
         text = re.sub(rf"(?<=\d) ?{re.escape(unit.casefold())}(?!\w)", "", text)
     text = re.sub(r"(?<=\d) - ?(?=\d)", " to ", _UNITS.sub("", text))
     figures = _NUMBER.findall(text)
-    numbers = [float(sign + digits.replace(",", "")) * _SIZES.get(size, 1) for sign, digits, size in figures]
+    numbers = [float(sign + digits.replace(",", "")) * MULTIPLIERS.get(size, 1) for sign, digits, size in figures]
     # In "100-110k" the size belongs to both.
-    if len(figures) == 2 and not figures[0][2] and (first := numbers[0] * _SIZES.get(figures[1][2], 1)) <= numbers[1]:
+    if (
+        len(figures) == 2
+        and not figures[0][2]
+        and (first := numbers[0] * MULTIPLIERS.get(figures[1][2], 1)) <= numbers[1]
+    ):
         numbers[0] = first
     wording = re.sub(r"(?<=#)(?=[^ ])", " ", _NUMBER.sub("#", text)).strip()
     for pattern, side, closed in _WORDINGS:

@@ -3,7 +3,7 @@
 import asyncio
 import math
 from bisect import bisect_right
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from itertools import pairwise
 from statistics import median
 from typing import Any
@@ -27,7 +27,7 @@ async def fetch(name: str, as_of: datetime | None, ledger: Ledger, *, is_live: b
     now = utc.now()
     # A live round is forecast on the day that it is due, and some series have no vintages.
     is_past = as_of is not None and (as_of.date() < now.date() if is_live else as_of < now)
-    vintage = _last_whole_day(as_of) if as_of and is_past and source == "fred" else None
+    vintage = utc.last_whole_day(as_of) if as_of and is_past and source == "fred" else None
     key = fingerprint(name, vintage, services.addresses())
     async with turn_at(key):
         stored = None if fresh else await asyncio.to_thread(ledger.note, _NOTE, key)
@@ -50,13 +50,9 @@ def _serves(fetched_at: datetime, as_of: datetime | None, now: datetime) -> bool
     return now - fetched_at <= _LATEST_LASTS or (as_of is not None and fetched_at >= as_of + _SETTLES_IN)
 
 
-def _last_whole_day(as_of: datetime) -> date:
-    return as_of.date() - timedelta(days=as_of.time() < time.max)
-
-
 def _as_quoted(series: Series, splits: list[tuple[int, float]], as_of: datetime) -> Series:
     """Prices that are adjusted for a later split would give it away, and be in other units than the question's."""
-    ratio = math.prod(ratio for day, ratio in splits if day > _last_whole_day(as_of).toordinal())
+    ratio = math.prod(ratio for day, ratio in splits if day > utc.last_whole_day(as_of).toordinal())
     return series if ratio == 1 else Series(series.days, tuple(float(f"{one * ratio:.7g}") for one in series.values))
 
 
@@ -66,5 +62,5 @@ def _finished(series: Series, as_of: datetime) -> Series:
         return series
     gaps = [later - earlier for earlier, later in pairwise(series.days[-13:])]
     length = 1 if (usual := median(gaps)) < 7 else max(gap for gap in gaps if gap < 1.2 * usual)
-    count = bisect_right(series.days, _last_whole_day(as_of).toordinal() + 1 - length)
+    count = bisect_right(series.days, utc.last_whole_day(as_of).toordinal() + 1 - length)
     return Series(series.days[:count], series.values[:count])

@@ -13,8 +13,8 @@ _NUMBER = (
     r"(?P<sign>[-\u2212])?[$€£¥]?(?P<digits>\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d*\.?\d+)(?![,.]?\d)"
     r"(?: ?(?P<unit>thousand|million|billion|trillion|bn|k|m|b|t)\b)?"
 )
-_SIZES = {"thousand": 1e3, "k": 1e3, "million": 1e6, "m": 1e6, "billion": 1e9, "bn": 1e9, "b": 1e9}
-_SIZES |= {"trillion": 1e12, "t": 1e12}
+MULTIPLIERS = {"thousand": 1e3, "k": 1e3, "million": 1e6, "m": 1e6, "billion": 1e9, "bn": 1e9, "b": 1e9}
+MULTIPLIERS |= {"trillion": 1e12, "t": 1e12}
 _ABOVE = r"\b(?:above|over|(?:more|greater|higher) than|at least|exceeds?)|>=?|≥|↑"
 _BELOW = r"\b(?:below|under|(?:less|fewer|lower) than|at most|within|top)|<=?|≤|↓"
 # With the sign that makes the likeliest rung the greatest.
@@ -68,7 +68,7 @@ def _rung(text: str) -> tuple[str, bool, float] | None:
     """The wording without its figure, whether that is a date without a year, and its height."""
     for pattern, sign in _THRESHOLDS:
         if found := pattern.search(text):
-            number = float(found["digits"].replace(",", "")) * _SIZES.get(found["unit"], 1)
+            number = float(found["digits"].replace(",", "")) * MULTIPLIERS.get(found["unit"], 1)
             start, end = found.start("sign" if found["sign"] else "digits"), max(found.end("digits"), found.end("unit"))
             wording = re.sub(r"[$€£¥]|s\b", "", f"{text[:start]}#{text[end:]}")
             return wording, False, sign * (-number if found["sign"] else number)

@@ -61,10 +61,10 @@ class Backlog:
         logs = self._ledger.notes("revision", self._arm).values()
         seen = {key for version in versions.all for change in version.changes.values() for key in change.lessons}
         seen |= {key for log in logs for key in log.get("lessons", ())}
-        others = self._ledger.count_notes(self._lessons.note_kind, self._arm) - self._ledger.count_notes(
-            _NEW, self._arm
+        learned, waiting = (self._ledger.count_notes(kind, self._arm) for kind in (self._lessons.note_kind, _NEW))
+        lessons = (
+            [one for one in self._lessons.all().values() if one["subcategory"]] if seen or learned != waiting else []
         )
-        lessons = [one for one in self._lessons.all().values() if one["subcategory"]] if seen or others else []
         self.add([lesson for lesson in lessons if lesson["key"] not in seen])
         for subcategory in {lesson["subcategory"] or "" for lesson in lessons}:
             self.file(subcategory, (lesson for lesson in lessons if lesson["subcategory"] == subcategory))
