@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from delphic.cli.printer import in_brief
 from delphic.cli.terminal import emit, mention, report_unread, say, spelled_usage
-from delphic.domain.forecast import Forecast, answer_of, total_usage
-from delphic.models.profiles import PROFILES
+from delphic.domain.forecast import Forecast, total_usage
+from delphic.models.profiles import caveats_among
 
 if TYPE_CHECKING:
     from delphic.live.rounds import Round
@@ -26,8 +27,7 @@ class TickView:
         if self.as_json:
             emit({"id": question.id} | {name: value for name, value in vars(handled).items() if name != "question"})
         elif forecast:
-            asked = " ".join(question.question.split())[:100]
-            say(f"{question.id}  {asked}\n    {forecast.space.headline(answer_of(forecast))}{self._fate(handled)}")
+            say(in_brief(question, forecast) + self._fate(handled))
 
     def close(self, tick: "Tick") -> None:
         report_unread(tick.failures, {})
@@ -74,6 +74,5 @@ def show_round(result: "Round", path: Path, as_json: bool) -> None:
 
 
 def _mention_caveats(forecasts: list[Forecast]) -> None:
-    for profile in PROFILES.values():
-        if profile.note and any(profile.note in forecast["notes"] for forecast in forecasts):
-            mention(profile.note)
+    for caveat in sorted(caveats_among(note for forecast in forecasts for note in forecast["notes"])):
+        mention(caveat)

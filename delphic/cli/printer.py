@@ -6,9 +6,9 @@ from typing import Any
 
 from delphic.cli import terminal
 from delphic.cli.forecast_view import show_forecast
-from delphic.domain.forecast import answer_of
+from delphic.domain.forecast import Forecast, answer_of
 from delphic.domain.question import Question
-from delphic.models.profiles import PROFILES
+from delphic.models.profiles import caveats_among
 from delphic.runtime.batch import Attempt
 from delphic.runtime.workspace import Workspace
 
@@ -18,6 +18,12 @@ _NEXT_STAGE = {
     "route": "Round 1: the agents are reading",
     "aggregate": "Calibrating",
 }
+
+
+def in_brief(question: Question, forecast: Forecast) -> str:
+    """Two lines, for a list of forecasts."""
+    asked = " ".join(question.question.split())[:100]
+    return f"{question.id}  {asked}\n    {question.space.headline(answer_of(forecast))}"
 
 
 class Printer:
@@ -74,7 +80,7 @@ class Printer:
             self.failures += 1
             terminal.complain(str(attempt.error) if self._alone else f"{attempt.question.id}: {attempt.error}")
             return
-        self._caveats |= {one.note for one in PROFILES.values() if one.note and one.note in forecast["notes"]}
+        self._caveats |= caveats_among(forecast["notes"])
         self._stored += attempt.stored
         self._made += 1
         if self._as_json:
@@ -82,5 +88,4 @@ class Printer:
         elif self._alone:
             show_forecast(forecast)
         else:
-            asked = " ".join(forecast["question"].split())[:100]
-            terminal.say(f"{forecast['id']}  {asked}\n    {attempt.question.space.headline(answer_of(forecast))}")
+            terminal.say(in_brief(attempt.question, forecast))

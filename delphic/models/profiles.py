@@ -1,5 +1,6 @@
 """How Delphic suits its work to a class of model. No other code asks which model it is talking to."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -43,6 +44,11 @@ SMALL = Profile(
 )
 SCRIPTED = Profile("scripted", trusted=False, note="This forecast comes from a scripted model, and means nothing.")
 PROFILES = {profile.name: profile for profile in (STANDARD, SMALL, SCRIPTED)}
+
+
+def caveats_among(notes: Iterable[str]) -> set[str]:
+    """Those of some forecasts' notes that warn of their model."""
+    return {profile.note for profile in PROFILES.values() if profile.note}.intersection(notes)
 
 
 def profile_of(provider: str) -> Profile:
