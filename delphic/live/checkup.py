@@ -10,6 +10,7 @@ from importlib.util import find_spec
 from typing import Literal
 
 from delphic.domain.errors import DelphicError, InputError, ServiceError, StorageError, suggestion
+from delphic.domain.memories import NO_MEMORY
 from delphic.domain.settings import Settings
 from delphic.evidence.providers import SEARCH_VARIABLES, open_search
 from delphic.memory.embedder import embed
@@ -99,7 +100,7 @@ def _models(settings: Settings) -> Listed:
 
 
 def _model(model: ModelSpec, settings: Settings, roles: list[str]) -> str:
-    if model.provider == "local":
+    if model.is_embedded:
         if not find_spec("mistralrs"):
             raise InputError("The embedded model has no build for this machine. Choose another with --model.")
         raise _SkippedError(f"Not loaded, since that is slow. {model.profile.note}")
@@ -143,7 +144,7 @@ def _venue(name: str) -> str:
 
 def _stores(settings: Settings) -> Listed:
     yield from [("folder", _folder), ("ledger", _ledger), ("memory", _memory)]
-    if settings.memory != "none":
+    if settings.memory != NO_MEMORY:
         yield "embeddings", _embeddings
 
 

@@ -120,7 +120,7 @@ def _check_may_post(venue: str, forecaster: Forecaster) -> None:
     settings, parts = forecaster.settings, forecaster.parts
     roles = read_config().roles
     is_named = settings.model or settings.agent_models or parts.model or roles.default or roles.agents
-    if settings.agents and not is_named and parts.model_for(settings).label == EMBEDDED:
+    if settings.agents and not is_named and parts.cast(settings).default.label == EMBEDDED:
         raise InputError(
             "No model's API key is set, and the embedded model has no measured skill, so nothing was posted. "
             f"Set OPENAI_API_KEY or GOOGLE_API_KEY or, to post its forecasts anyway, pass --model {EMBEDDED}"

@@ -103,7 +103,8 @@ async def probe(request: Request, model: ModelSpec, settings: Settings) -> Recei
 
 @cache
 def _limiter(provider: str, address: str | None, ceiling: int) -> Limiter:
-    return Limiter(1 if provider == "local" else ceiling)
+    """One for each server."""
+    return Limiter(ceiling)
 
 
 if hasattr(os, "register_at_fork"):
@@ -111,13 +112,15 @@ if hasattr(os, "register_at_fork"):
 
 
 def _most_requests(model: ModelSpec, settings: Settings) -> int:
+    if model.is_embedded:
+        return 1
     if model.provider == "ollama" and not model.max_requests and settings.max_requests == _USUAL.max_requests:
         return _OWN_SERVER_REQUESTS
     return model.max_requests or settings.max_requests
 
 
 def _timeout(model: ModelSpec, settings: Settings) -> float | None:
-    if model.provider == "local":
+    if model.is_embedded:
         return None
     return _OWN_SERVER_SECONDS if model.is_self_hosted and settings.timeout == _USUAL.timeout else settings.timeout
 

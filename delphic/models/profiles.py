@@ -1,4 +1,4 @@
-"""How Delphic suits its work to a class of model. No other code asks which model it is talking to."""
+"""How Delphic suits its work to a class of model. Nodes and prompts go by this, and never by a model's name."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -112,6 +112,11 @@ class ModelSpec:
         found += [one.get_secret_value() for one in held if isinstance(one, SecretStr)]
         return [one for one in found if one and len(one) > 3]
 
+    @property
+    def is_embedded(self) -> bool:
+        """Whether it runs in this process."""
+        return self.provider == "local"
+
     @cached_property
     def is_self_hosted(self) -> bool:
         return is_own_server(self._seller, self.name, self.address)
@@ -159,7 +164,7 @@ class ModelSpec:
 
     def price(self, settings: Settings, served: str | None = None) -> Price | None:
         """`served` is the model that a server says it used in place of this one. The first look-up blocks."""
-        if self.own_price or self.provider == "local":
+        if self.own_price or self.is_embedded:
             return self.own_price or FREE
         if settings.input_price is not None and settings.output_price is not None:
             return Price(settings.input_price, settings.output_price)

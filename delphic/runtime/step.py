@@ -101,9 +101,6 @@ class Parts:
     def cast(self, settings: Settings) -> Cast:
         return cast_of(settings, self.model)
 
-    def model_for(self, settings: Settings) -> ModelSpec:
-        return self.cast(settings).default
-
     def agent_models_for(self, settings: Settings) -> tuple[ModelSpec, ...]:
         return self.cast(settings).agents
 
