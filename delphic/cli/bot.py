@@ -110,15 +110,15 @@ def _run_round(
 
     from delphic.cli import bot_view, terminal
     from delphic.graphs.forecast import forecast_graph
-    from delphic.live.agenda import Forecaster
+    from delphic.live.agenda import Agenda
     from delphic.live.rounds import run_round
     from delphic.system.files import save_text
 
     if out and out.resolve() == question_set.resolve():
         raise InputError("--out must not be the file of questions.")
-    forecaster = Forecaster(forecast_graph, settings, options.workspace_from(budget=budget), concurrency)
+    agenda = Agenda(forecast_graph, settings, options.workspace_from(budget=budget), concurrency)
     with terminal.progress(None) as advance:
-        result = run_round(question_set, names, forecaster, lambda: advance("Forecasting", 1))
+        result = run_round(question_set, names, agenda, lambda: advance("Forecasting", 1))
     team = re.sub(r"[^\w -]", "-", names["organization"].strip())
     path = out or Path(f"{result.due}.{team}.1.json")
     if result.submission["forecasts"]:

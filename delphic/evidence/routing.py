@@ -33,12 +33,12 @@ class EvidenceLimit:
     chars: int
 
 
-def excerpts(query: str, documents: Sequence[Document], room: EvidenceLimit) -> list[Excerpt]:
+def excerpts(query: str, documents: Sequence[Document], limit: EvidenceLimit) -> list[Excerpt]:
     """The most relevant documents in rank order, each cut to its most relevant passages if all do not fit."""
     order = by_relevance(query, [f"{document.title}\n{document.text}" for document in documents])
-    kept = [documents[position] for position in order[: room.documents]]
+    kept = [documents[position] for position in order[: limit.documents]]
     texts = [tidied(document.text, query) for document in kept]
-    allowance = _allowance(list(map(len, texts)), room.chars)
+    allowance = _allowance(list(map(len, texts)), limit.chars)
     return [
         Excerpt(
             id=document.id,

@@ -124,16 +124,16 @@ def _rework(wiring: Wiring) -> Any:
     return wiring.subgraph(graph)
 
 
-def _occasion(state: RevisionState) -> dict[str, Any]:
+def _dates(state: RevisionState) -> dict[str, Any]:
     return {"cutoff": state["cutoff"], "dated": state["dated"]}
 
 
 def _each_question(state: RevisionState, settings: Settings) -> list[Send] | Literal["learn"]:
-    return [Send("review", _occasion(state) | {"lesson": draft}) for draft in state["wave"]] or "learn"
+    return [Send("review", _dates(state) | {"lesson": draft}) for draft in state["wave"]] or "learn"
 
 
 def _each_subcategory(state: RevisionState, settings: Settings) -> list[Send] | Literal["commit"]:
-    return [Send("rework", _occasion(state) | batch) for batch in state["batches"]] or "commit"
+    return [Send("rework", _dates(state) | batch) for batch in state["batches"]] or "commit"
 
 
 def _if_rejected(state: ReworkState, settings: Settings) -> Literal["repair", "validate"]:

@@ -39,7 +39,7 @@ def record(database: Database, resolved: Sequence[tuple[Question, Resolution]], 
         earlier = {label: one for old in replaced.get(key, ()) for label, one in old.resolution.results.items()}
         earlier |= before.results
         results = {label: _dated(one, earlier.get(label), recorded_at, now) for label, one in said.results.items()}
-        after = said if said.void else Resolution(results=_standing(before, results, question) | results)
+        after = said if said.void else Resolution(results=_still_in_force(before, results, question) | results)
         if after == before:
             continue
         if before.void or any(after.results.get(label) != one for label, one in before.results.items()):
@@ -71,7 +71,7 @@ def _dated(said: Result, earlier: Result | None, first_recorded: datetime, now: 
     return said.model_copy(update={"recorded_at": recorded_at}) if recorded_at < said.known_at else said
 
 
-def _standing(before: Resolution, said: dict[str, Result], question: Question) -> dict[str, Result]:
+def _still_in_force(before: Resolution, said: dict[str, Result], question: Question) -> dict[str, Result]:
     """A new winner of an exclusive list unseats the old one, even if that has left the list."""
     if question.kind or not (question.exclusive and any(one.happened for one in said.values())):
         return before.results

@@ -66,7 +66,7 @@ forecasts = sql.Table(
     sql.Column("pool", sql.String),
 )
 
-# Evidence by content, so that arms and reruns share one copy.
+# Evidence by content, so that arms and reruns share one copy. A forecast's `pool` is its key here.
 pools = sql.Table(
     "pools",
     metadata,

@@ -24,7 +24,9 @@ _LONGEST_REST = timedelta(days=1)
 
 
 @dataclass
-class Forecaster:
+class Agenda:
+    """A panel's work on listed questions: which are done, which must wait, and forecasting the rest."""
+
     graph: Any
     settings: Settings
     workspace: Workspace

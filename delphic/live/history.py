@@ -115,7 +115,7 @@ def positions(workspace: Workspace) -> list[HistoryLine]:
     return History(workspace).latest()
 
 
-class Figures(NamedTuple):
+class LineScores(NamedTuple):
     """What the running score needs of a line."""
 
     status: str
@@ -126,14 +126,14 @@ class Figures(NamedTuple):
     market: Scored | None
 
 
-def running_score(lines: Sequence[HistoryLine | Figures]) -> dict[str, Any]:
+def running_score(lines: Sequence[HistoryLine | LineScores]) -> dict[str, Any]:
     """The counts, and the scores of lists of outcomes. Those of `numeric` questions and `late` forecasts are apart."""
     counts = {status: sum(one.status == status for one in lines) for status in STATUSES}
     late = _scores([one for one in lines if one.late])
     return counts | _scores([one for one in lines if not one.late]) | {"late": late}
 
 
-def _scores(lines: Sequence[HistoryLine | Figures]) -> dict[str, Any]:
+def _scores(lines: Sequence[HistoryLine | LineScores]) -> dict[str, Any]:
     listed = [(one.score, one.market) for one in lines if isinstance(one.score, Scored)]
     ours = _mean([score.brier for score, market in listed if market])["mean"]
     return mean_scores([score for score, _ in listed]) | {

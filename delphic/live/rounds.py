@@ -7,7 +7,7 @@ from typing import Any
 
 from delphic.domain.errors import HaltError, InputError
 from delphic.domain.forecast import answer_of
-from delphic.live.agenda import Forecaster
+from delphic.live.agenda import Agenda
 from delphic.runtime.batch import Attempt, check_ready
 from delphic.sources.files import read_questions
 from delphic.sources.rounds import live_if_due
@@ -27,12 +27,12 @@ class Round:
     submission: dict[str, Any] = field(default_factory=dict)
 
 
-def run_round(question_set: Path, names: dict[str, str], forecaster: Forecaster, advance: Callable[[], None]) -> Round:
+def run_round(question_set: Path, names: dict[str, str], agenda: Agenda, advance: Callable[[], None]) -> Round:
     """Run again, it forecasts only the questions that still lack a forecast."""
-    budget = forecaster.workspace.budget
+    budget = agenda.workspace.budget
     # With nothing forecast yet, this refuses a wrong file or a blank name before anything is paid for.
     forecastbench_submission(question_set, {}, partial=True, **names)
-    check_ready(forecaster.settings, forecaster.parts, budget.usd if budget else None)
+    check_ready(agenda.settings, agenda.parts, budget.usd if budget else None)
     questions = [case.question for case in live_if_due(read_questions(question_set)).cases]
     if not questions:
         raise InputError(f"{question_set}: has no question to forecast.")
@@ -43,15 +43,15 @@ def run_round(question_set: Path, names: dict[str, str], forecaster: Forecaster,
         result.attempts.append(made)
         advance()
 
-    with forecaster.workspace.ledger.lock("round"):
-        latest, due = forecaster.latest(questions), []
+    with agenda.workspace.ledger.lock("round"):
+        latest, due = agenda.latest(questions), []
         for question in questions:
-            if (entry := latest.get(question.id)) and forecaster.would_repeat(entry, question):
+            if (entry := latest.get(question.id)) and agenda.would_repeat(entry, question):
                 take(Attempt(question, entry.forecast, stored=True))
             else:
                 due.append(question)
         try:
-            forecaster.forecast(due, take)
+            agenda.forecast(due, take)
         except HaltError as error:
             result.errors.append(str(error))
     result.errors += [f"{one.question.id}: {one.error}" for one in result.attempts if one.error]

@@ -56,7 +56,7 @@ class _Run:
     """`unscored` has, by id, the forecast and the time of each question that resolved without its peer score."""
 
     ledger: Ledger
-    told_of: set[str]
+    reported_unavailable: set[str]
     unscored: dict[str, tuple[str, str]]
     synced: Synced = field(default_factory=Synced)
     _failures: Counter[str | None] = field(default_factory=Counter)
@@ -92,7 +92,7 @@ class _Run:
             resolution = market.resolution(question)
         except UnavailableError as error:
             self.ledger.save_notes("unavailable", {question.id: utc.now()})
-            if question.id not in self.told_of:
+            if question.id not in self.reported_unavailable:
                 self.synced.notes.append(f"{question.id} cannot be scored. {error}")
             return
         except (InputError, ServiceError) as error:

@@ -15,7 +15,7 @@ from delphic.domain.settings import Settings
 from delphic.graphs.forecast import forecast_graph
 from delphic.graphs.revision import build_revision_graph
 from delphic.ledger import Entry
-from delphic.live.agenda import Forecaster
+from delphic.live.agenda import Agenda
 from delphic.live.learning import learn
 from delphic.live.submitting import Submission, TooLateError, is_posted, owed_comments
 from delphic.live.syncing import Synced, sync_outcomes
@@ -92,16 +92,16 @@ def run_tick(
     venue, workspace = venue.strip().casefold(), Workspace.current()
     workspace = workspace if budget is None else workspace.with_budget(budget)
     chosen = settings if isinstance(settings, Settings) else Settings(**(settings or {}))
-    forecaster = Forecaster(graph, chosen, workspace, concurrency)
+    agenda = Agenda(graph, chosen, workspace, concurrency)
     if concurrency < 1 or (refresh is not None and refresh < timedelta(0)):
         raise InputError("concurrency must be 1 or more, and refresh cannot be negative.")
     if submit:
-        _check_may_post(venue, forecaster)
-    check_ready(chosen, forecaster.parts, workspace.budget.usd if workspace.budget else None)
+        _check_may_post(venue, agenda)
+    check_ready(chosen, agenda.parts, workspace.budget.usd if workspace.budget else None)
 
     # A tick that is overtaken by the next must finish first, or both would pay for the same questions.
     with workspace.active(), workspace.ledger.lock("tick"):
-        work = _Work(venue, forecaster, submit, refresh, report)
+        work = _Work(venue, agenda, submit, refresh, report)
         with work.noting_failure():
             work.listing = list_open(
                 venue,
@@ -114,10 +114,10 @@ def run_tick(
         return work.run(learner)
 
 
-def _check_may_post(venue: str, forecaster: Forecaster) -> None:
+def _check_may_post(venue: str, agenda: Agenda) -> None:
     if venue != "metaculus":
         raise InputError("Only Metaculus takes forecasts. Leave out --submit to keep a paper record of this venue.")
-    settings, parts = forecaster.settings, forecaster.parts
+    settings, parts = agenda.settings, agenda.parts
     roles = read_config().roles
     is_named = settings.model or settings.agent_models or parts.model or roles.default or roles.agents
     if settings.agents and not is_named and parts.cast(settings).default.label == EMBEDDED:
@@ -131,13 +131,13 @@ class _Work:
     def __init__(
         self,
         venue: str,
-        forecaster: Forecaster,
+        agenda: Agenda,
         submit: bool,
         refresh: timedelta | None,
         report: Callable[[Handled], None],
     ) -> None:
-        self.venue, self.forecaster, self.submit, self.refresh, self.report = venue, forecaster, submit, refresh, report
-        self.ledger = forecaster.workspace.ledger
+        self.venue, self.agenda, self.submit, self.refresh, self.report = venue, agenda, submit, refresh, report
+        self.ledger = agenda.workspace.ledger
         self.tick, self.listing = Tick(), Listing(venue)
         self._noted: set[type[Exception]] = set()
 
@@ -151,7 +151,7 @@ class _Work:
         due = self._plan()
         urgent = [question for question in due if question.closes and question.closes - utc.now() < _URGENT]
         with self.noting_failure():
-            self.forecaster.forecast(urgent, self._take)
+            self.agenda.forecast(urgent, self._take)
         tick.synced = sync_outcomes(
             self.venue,
             still_open={case.question.id for case in self.listing.cases if case.resolution is None},
@@ -163,7 +163,7 @@ class _Work:
         except Exception as error:  # A fault in a memory or a node of the user's must not cost any forecast.
             self._note(error)
         with self.noting_failure():
-            self.forecaster.forecast(due[len(urgent) :], self._take)
+            self.agenda.forecast(due[len(urgent) :], self._take)
         if left := {question.id for question in due} - {one.question.id for one in tick.handled}:
             tick.notes.append(f"{len(left)} question(s) are left for the next tick.")
         tick.usage = paid()
@@ -186,7 +186,7 @@ class _Work:
         """Hand in the forecasts that are ready, and give the questions that need one, soonest to close first."""
         questions = [case.question for case in self.listing.cases]
         questions.sort(key=lambda question: (question.closes is None, question.closes or utc.BEGINNING))
-        latest, due, resting = self.forecaster.latest(questions), [], 0
+        latest, due, resting = self.agenda.latest(questions), [], 0
         in_doubt = {entry.key for entry in owed_comments(self.ledger)}
         for question in questions:
             entry, on_venue = latest.get(question.id), self.listing.forecast_at.get(question.id)
@@ -198,7 +198,7 @@ class _Work:
                 self._hand_in(Handled(question, entry.forecast), entry)
             elif self._stands(on_record):
                 self.tick.done += 1
-            elif self.forecaster.is_resting(question):
+            elif self.agenda.is_resting(question):
                 resting += 1
             else:
                 due.append(question)
@@ -211,7 +211,7 @@ class _Work:
 
     def _is_ready(self, entry: Entry, question: Question, on_venue: datetime | None) -> bool:
         is_newest = on_venue is None or on_venue < entry.as_of
-        is_current = self._stands(entry.as_of) and self.forecaster.would_repeat(entry, question)
+        is_current = self._stands(entry.as_of) and self.agenda.would_repeat(entry, question)
         return self.venue == "metaculus" and is_newest and is_current
 
     def _take(self, made: Attempt) -> None:
@@ -244,7 +244,7 @@ class _Work:
 
     def _learn(self, learner: Any) -> None:
         """Only if an outcome has come since the last complete revision."""
-        settings, parts = self.forecaster.settings, self.forecaster.parts
+        settings, parts = self.agenda.settings, self.agenda.parts
         state = [self.ledger.revision(), settings.memory, parts.cast(settings).learning.label]
         if state[0] and self.ledger.note("tick", "learned") != state:
             shared = {name: getattr(parts, name) for name in ("model", "prompts", "embeddings", "memory")}

@@ -6,7 +6,7 @@ from typing import Any
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.scoring import Scored
 from delphic.domain.spaces.scale_scores import ScaleScore
-from delphic.live.history import Figures, History, HistoryLine, running_score
+from delphic.live.history import History, HistoryLine, LineScores, running_score
 from delphic.runtime.version import VERSION
 
 _BLOCK = 500
@@ -16,7 +16,7 @@ _KEPT = "history scores"
 def whole_score(history: History) -> dict[str, Any]:
     ledger, keys = history.ledger, list(history.attempts)
     kept, revisions = ledger.notes(_KEPT, history.arm), ledger.revisions()
-    figures: list[Figures] = []
+    scores: list[LineScores] = []
     for start in range(0, len(keys), _BLOCK):
         block, name = keys[start : start + _BLOCK], str(start)
         state = [
@@ -28,8 +28,8 @@ def whole_score(history: History) -> dict[str, Any]:
             kept[name] = {"stamp": stamp, "lines": list(map(_packed, history.lines(block)))}
             if len(block) == _BLOCK and not ledger.database.is_read_only:
                 ledger.save_notes(_KEPT, {name: kept[name]}, history.arm)
-        figures += map(_unpacked, kept[name]["lines"])
-    return running_score(figures)
+        scores += map(_unpacked, kept[name]["lines"])
+    return running_score(scores)
 
 
 def _packed(line: HistoryLine) -> list[Any]:
@@ -38,12 +38,12 @@ def _packed(line: HistoryLine) -> list[Any]:
             return [*astuple(score)[:-1], list(score.covered.items())]
         return score and [score.brier, score.log_score, score.accuracy, score.pairs]
 
-    figures = line.status, line.late, line.baseline_score, line.peer_score
-    return [*figures, bool(line.question.kind), fields(line.score), fields(line.market)]
+    scores = line.status, line.late, line.baseline_score, line.peer_score
+    return [*scores, bool(line.question.kind), fields(line.score), fields(line.market)]
 
 
-def _unpacked(packed: list[Any]) -> Figures:
+def _unpacked(packed: list[Any]) -> LineScores:
     status, late, baseline, peer, is_numeric, score, market = packed
     if score:
         score = ScaleScore(score[0], score[1], score[2], dict(score[3])) if is_numeric else Scored(*score)
-    return Figures(status, late, baseline, peer, score, market and Scored(*market))
+    return LineScores(status, late, baseline, peer, score, market and Scored(*market))

@@ -9,7 +9,7 @@ from delphic.domain.fingerprint import fingerprint
 from delphic.domain.resolution import Resolution
 from delphic.ledger import Entry
 from delphic.ledger.rows import Answered
-from delphic.memory.lessons import Lesson, Lessons, showing
+from delphic.memory.lessons import Lesson, Lessons, performance_of
 
 _READ_AT_ONCE = 200
 _CHECKED = "corrections checked"
@@ -93,11 +93,11 @@ def _draft(
     assert entry.forecast is not None
     question, results = entry.question, resolution.known(cutoff)
     first_known = min((resolution.results[label].known_at for label in results), default=entry.as_of)
-    shown = showing(entry, results)
+    performance = performance_of(entry, results)
     if not resolution.unknown(entry.as_of):  # Dated after its outcome, it says nothing about calibration.
-        shown |= {"pairs": [], "rank": None, "recalled": []}
+        performance |= {"pairs": [], "rank": None, "recalled": []}
     return Lesson(
-        **shown,
+        **performance,
         key=fingerprint(question.key, results, earlier and earlier["key"], length=16),
         forecast=entry.key,
         question_key=question.key,

@@ -27,7 +27,7 @@ class Gap(TypedDict):
     text: str
 
 
-class Showing(TypedDict):
+class Performance(TypedDict):
     """How the panel did. `loss` is its Brier score, or its CRPS if the question was `numeric`.
 
     `pairs` hold each probability with whether it came true, and `rank` is the chance given to less than a numeric
@@ -43,8 +43,8 @@ class Showing(TypedDict):
     recalled: list[str]
 
 
-class Lesson(Showing):
-    """`key` changes with the outcome. `event` is shared by askings of one question that resolved together.
+class Lesson(Performance):
+    """`key` changes with the outcome. `event` is shared by occasions of one question that resolved together.
 
     `leaf` defines a subcategory that the memory may not hold yet. `corrects` says that an earlier lesson from this
     question rested on an outcome that has since changed, or was the `embedded` model's. A voided question has
@@ -108,16 +108,16 @@ class Lessons:
             some = older[start : start + _READ_AT_ONCE]
             entries = self.ledger.entries_by_key([lesson["forecast"] for lesson in some])
             for lesson in some:
-                lesson.update(showing(entries[lesson["forecast"]], lesson["results"]))
+                lesson.update(performance_of(entries[lesson["forecast"]], lesson["results"]))
                 lesson.pop("brier", None)
         return stored
 
 
-def showing(entry: Entry, results: Mapping[str, Any]) -> Showing:
+def performance_of(entry: Entry, results: Mapping[str, Any]) -> Performance:
     assert entry.forecast is not None
     space, pooled = entry.question.space, entry.forecast["pooled"]
     score = space.score(pooled, results) if results else None
-    return Showing(
+    return Performance(
         numeric=bool(entry.question.kind),
         said=space.headline(pooled)[:_WORDING_CHARS],
         happened=space.in_words(results)[:_WORDING_CHARS] if results else "",

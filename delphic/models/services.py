@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Service:
+class ProviderVariables:
     key_variables: tuple[str, ...] = ()
     address_variables: tuple[str, ...] = ()
     address: str | None = None
@@ -13,16 +13,16 @@ class Service:
 
 
 SERVICES = {
-    "openai": Service(("OPENAI_API_KEY",), ("OPENAI_BASE_URL", "OPENAI_API_BASE")),
-    "google": Service(("GOOGLE_API_KEY", "GEMINI_API_KEY"), ("GOOGLE_GEMINI_BASE_URL",)),
-    "anthropic": Service(("ANTHROPIC_API_KEY",), ("ANTHROPIC_API_URL", "ANTHROPIC_BASE_URL")),
-    "openrouter": Service(
+    "openai": ProviderVariables(("OPENAI_API_KEY",), ("OPENAI_BASE_URL", "OPENAI_API_BASE")),
+    "google": ProviderVariables(("GOOGLE_API_KEY", "GEMINI_API_KEY"), ("GOOGLE_GEMINI_BASE_URL",)),
+    "anthropic": ProviderVariables(("ANTHROPIC_API_KEY",), ("ANTHROPIC_API_URL", "ANTHROPIC_BASE_URL")),
+    "openrouter": ProviderVariables(
         ("OPENROUTER_API_KEY",), ("OPENROUTER_BASE_URL", "OPENROUTER_API_BASE"), "https://openrouter.ai/api/v1"
     ),
-    "ollama": Service(("OLLAMA_API_KEY",), ("OLLAMA_HOST",)),
-    "local": Service(),
+    "ollama": ProviderVariables(("OLLAMA_API_KEY",), ("OLLAMA_HOST",)),
+    "local": ProviderVariables(),
 }
-OTHER = Service()
+OTHER = ProviderVariables()
 
 
 def first_set(variables: tuple[str, ...]) -> str | None:

@@ -10,13 +10,13 @@ from delphic.evidence.routing import EvidenceLimit, Excerpt, excerpts
 _CHARS_RANKED_INLINE = 100_000
 
 
-async def readable(question: Question, documents: list[Document], room: EvidenceLimit) -> list[Excerpt]:
+async def readable(question: Question, documents: list[Document], limit: EvidenceLimit) -> list[Excerpt]:
     """What may be shown at the question's `as_of`, most relevant first."""
 
     def fit() -> list[Excerpt]:
         # Gated again, because a swapped node may have added documents.
         known = gate(with_unique_ids(tuple(documents)), question.as_of, trust_undated=True).kept
-        return excerpts(" ".join([question.question, *question.space.search_terms])[:2000], distinct(known), room)
+        return excerpts(" ".join([question.question, *question.space.search_terms])[:2000], distinct(known), limit)
 
     inline = sum(len(document.text) for document in documents) <= _CHARS_RANKED_INLINE
     return fit() if inline else await asyncio.to_thread(fit)

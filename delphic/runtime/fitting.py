@@ -14,7 +14,7 @@ _SHARES = {"text": 1, "rationale": 2, "retrospective": 4, "description": 6}
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedPrompt:
     """`unread` holds the ids of the documents that were left out."""
 
     system: str
@@ -24,7 +24,7 @@ class Fitted:
 
 def fit(
     render: Callable[[Mapping[str, Any]], tuple[str, str]], variables: Mapping[str, Any], tokens: int
-) -> Fitted | None:
+) -> FittedPrompt | None:
     """The fullest prompt within `tokens`, or None if even the bare question is too long."""
     asked = variables.get("question")
     query = asked["question"] if isinstance(asked, dict) else ""
@@ -49,7 +49,7 @@ def fit(
         best = rendered(int(chars * 0.8), dropped, lambda text, most: best_passages(query, text, most))
     if estimate(*best) > tokens:
         best = rendered(chars, dropped, lambda text, most: text[:most])
-    return Fitted(*best, frozenset(expendable[:dropped]))
+    return FittedPrompt(*best, frozenset(expendable[:dropped]))
 
 
 def _is_documents(value: Any) -> bool:

@@ -101,7 +101,7 @@ def _reason(
     even, record = even_odds(opinions.question.choices), weights.sizes.get(kind, 0)
     panel = logit(opinions.said["panel"].answer[label]) - even
     moves = {
-        _told_of(opinions, name, label): term.weight * (term.log_odds - panel)
+        _what_it_says(opinions, name, label): term.weight * (term.log_odds - panel)
         for name, term in terms.items()
         if term.signal != "panel"
     }
@@ -120,5 +120,5 @@ def _reason(
     return "this model has not yet shown skill, so it counts for little" if is_outweighed else reason
 
 
-def _told_of(opinions: Opinions, name: str, label: str) -> str:
+def _what_it_says(opinions: Opinions, name: str, label: str) -> str:
     return f"{_SUBJECTS.get(name, f'the signal {name!r} says')} {opinions.said[name].answer[label]:.0%}"

@@ -50,7 +50,7 @@ class Dates(Scale):
         """Dates have one unit."""
 
 
-class Steps(Scale):
+class Discrete(Scale):
     """A count, or another value that goes in steps from the range's lower end. Each value is the middle of a bucket."""
 
     @property
@@ -101,4 +101,4 @@ class Steps(Scale):
 
 @lru_cache(maxsize=1024)  # A space keeps its reply model, which is slow to build.
 def scale(kind: str, unit: str, ends: Range, latest: float | None, usual_change: float | None) -> Scale:
-    return {"numeric": Scale, "date": Dates, "discrete": Steps}[kind](unit, ends, latest, usual_change)
+    return {"numeric": Scale, "date": Dates, "discrete": Discrete}[kind](unit, ends, latest, usual_change)

@@ -16,44 +16,44 @@ from graphiti_core.llm_client.client import LLMClient
 
 from delphic.evidence.ranking import relevance
 from delphic.memory.base import Memory
-from delphic.memory.rivals.libraries import Services
+from delphic.memory.rivals.libraries import LentModels
 
 
 @contextmanager
 def opened_graph(path: Path, memory: Memory) -> Iterator[Any]:
     is_new = not path.exists()
     driver = KuzuDriver(str(path))
-    with Services(memory) as services, closing(driver.db), closing(driver.client):
+    with LentModels(memory) as models, closing(driver.db), closing(driver.client):
         if is_new:
             # Graphiti searches these indexes, but its driver for Kuzu does not make them.
             with kuzu.Connection(driver.db) as connection:
                 for statement in get_fulltext_indices(driver.provider):
                     connection.execute(statement)
         yield Graphiti(
-            graph_driver=driver, llm_client=_Model(services), embedder=_Embedder(services), cross_encoder=_Ranker()
+            graph_driver=driver, llm_client=_Model(models), embedder=_Embedder(models), cross_encoder=_Ranker()
         )
 
 
 class _Model(LLMClient):  # type: ignore[misc]
-    def __init__(self, services: Services) -> None:
+    def __init__(self, models: LentModels) -> None:
         super().__init__(None)
-        self._services = services
+        self._models = models
 
     async def _generate_response(self, messages: list[Any], response_model: Any, *_: Any, **__: Any) -> Any:
         system = "\n\n".join(message.content for message in messages if message.role == "system")
         prompt = "\n\n".join(message.content for message in messages if message.role != "system")
-        return (await asyncio.to_thread(self._services.ask, system, prompt, response_model)).model_dump()
+        return (await asyncio.to_thread(self._models.ask, system, prompt, response_model)).model_dump()
 
 
 class _Embedder(EmbedderClient):  # type: ignore[misc]
-    def __init__(self, services: Services) -> None:
-        self._services = services
+    def __init__(self, models: LentModels) -> None:
+        self._models = models
 
     async def create(self, input_data: str | list[str]) -> list[float]:
-        return self._services.embed([input_data] if isinstance(input_data, str) else input_data)[0]
+        return self._models.embed([input_data] if isinstance(input_data, str) else input_data)[0]
 
     async def create_batch(self, input_data_list: list[str]) -> list[list[float]]:
-        return self._services.embed(input_data_list)
+        return self._models.embed(input_data_list)
 
 
 class _Ranker(CrossEncoderClient):  # type: ignore[misc]

@@ -34,7 +34,7 @@ def import_with(module: str, **environment: str) -> None:
             logger.addHandler(logging.NullHandler())
 
 
-class Services:
+class LentModels:
     """A memory's model and embedder, lent to a library for one `with` block.
 
     Both libraries swallow or rewrap some failures. The first is raised at the end of the block, so that a spent budget
@@ -45,7 +45,7 @@ class Services:
         self._memory = memory
         self._failures: list[Exception] = []
 
-    def __enter__(self) -> "Services":
+    def __enter__(self) -> "LentModels":
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from delphic.memory.base import Recollection
 from delphic.memory.lessons import Lesson
-from delphic.memory.rivals.libraries import Services, import_with, require
+from delphic.memory.rivals.libraries import LentModels, import_with, require
 from delphic.memory.rivals.stored import StoredMemory, episode
 
 _RECALLED = 10
@@ -40,7 +40,7 @@ class _Facts(BaseModel):
 
 @dataclass
 class _Loan:
-    services: Services
+    models: LentModels
     day: str
 
 
@@ -48,19 +48,19 @@ class Client:
     """Mem0's model and embedder in one. Its factories make it from a configuration, whose `model` is a `_Loan`."""
 
     def __init__(self, config: Any) -> None:
-        self.config, self._services = config, config.model.services
+        self.config, self._models = config, config.model.models
 
     def generate_response(self, messages: list[dict[str, str]], **_: Any) -> str:
         system, prompt = (message["content"] for message in messages)
         # Mem0 states the clock's date, which would misdate a backtest's facts and change the prompt overnight.
         prompt = _TODAY.sub(rf"\g<1>{self.config.model.day}", prompt)
-        return str(self._services.ask(system, prompt, _Facts).model_dump_json())
+        return str(self._models.ask(system, prompt, _Facts).model_dump_json())
 
     def embed(self, text: str, memory_action: str | None = None) -> Any:
-        return self._services.embed([text])[0]
+        return self._models.embed([text])[0]
 
     def embed_batch(self, texts: list[str], memory_action: str | None = None) -> Any:
-        return self._services.embed(texts)
+        return self._models.embed(texts)
 
 
 class Mem0(StoredMemory):
@@ -107,9 +107,9 @@ class Mem0(StoredMemory):
         from mem0.llms.configs import LlmConfig
 
         vectors = {"path": str(store / "qdrant"), "on_disk": True, "embedding_model_dims": self._width}
-        with Services(self) as services:
+        with LentModels(self) as models:
             # Unvalidated, since validation knows only Mem0's own providers.
-            ours = {"provider": "delphic", "config": {"model": _Loan(services, day)}}
+            ours = {"provider": "delphic", "config": {"model": _Loan(models, day)}}
             config = MemoryConfig(
                 llm=LlmConfig.model_construct(**ours),
                 embedder=EmbedderConfig.model_construct(**ours),

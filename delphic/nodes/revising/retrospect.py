@@ -15,7 +15,7 @@ from delphic.prompts import replies
 from delphic.runtime.searching import searcher_for, searches
 from delphic.runtime.step import Step
 
-_ASKING = re.compile(
+_QUESTION_OPENING = re.compile(
     r"^(?:will|does|did|is|what will|who will|which|when will|how (?:many|much))(?: be)?(?: the)? ", re.I
 )
 _TOPIC_CHARS = 200
@@ -31,14 +31,14 @@ async def retrospect(state: ReviewState, step: Step) -> Update:
         # `diagnose` reads the same documents, so it explains the outcome too.
         return {"retrospective": "", "notes": notes}
 
-    question, room = trajectory.question.model_copy(update={"as_of": cutoff}), step.evidence_limit
+    question, limit = trajectory.question.model_copy(update={"as_of": cutoff}), step.evidence_limit
     if earlier and later:
-        room = EvidenceLimit(max(room.documents // 2, 1), room.chars // 2)
+        limit = EvidenceLimit(max(limit.documents // 2, 1), limit.chars // 2)
     later = [document.model_copy(update={"id": f"later{number}"}) for number, document in enumerate(later, 1)]
     variables = {
         "question": question,
-        "documents": await readable(question, earlier, room),
-        "later": await readable(question, later, room),
+        "documents": await readable(question, earlier, limit),
+        "later": await readable(question, later, limit),
         "forecast_day": spell(trajectory.as_of, clock=False),
         "outcome": question.space.in_words(lesson["results"]),
     }
@@ -64,7 +64,7 @@ async def _search(trajectory: Trajectory, cutoff: datetime | None, step: Step) -
         return None
     question = trajectory.question
     # Asked as a question, it finds the previews that the forecast has already read.
-    topic = _ASKING.sub("", question.question.partition("\n")[0][:_TOPIC_CHARS]).replace("?", "")
+    topic = _QUESTION_OPENING.sub("", question.question.partition("\n")[0][:_TOPIC_CHARS]).replace("?", "")
     if question.due and str(question.due.year) not in topic:
         topic += f" {question.due:%B %Y}"
     searcher = await searcher_for(step, cutoff)

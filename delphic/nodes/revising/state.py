@@ -68,14 +68,14 @@ class BranchOutput(TypedDict, total=False):
     receipts: Annotated[list[Receipt], operator.add]
 
 
-class Occasion(TypedDict, total=False):
+class RevisionDates(TypedDict, total=False):
     """`cutoff` is the revision's `as_of`, or None if it is live; `dated` is when what it learns comes into force."""
 
     cutoff: str | None
     dated: str
 
 
-class RevisionState(BranchOutput, Occasion, total=False):
+class RevisionState(BranchOutput, RevisionDates, total=False):
     """`taken_in` counts the lessons that went into a memory's own store, and is None if that failed."""
 
     request: Json
@@ -86,7 +86,7 @@ class RevisionState(BranchOutput, Occasion, total=False):
     revision: Revision
 
 
-class ReviewState(BranchOutput, Occasion, total=False):
+class ReviewState(BranchOutput, RevisionDates, total=False):
     """One resolved question on its way to a lesson."""
 
     lesson: Lesson
@@ -114,7 +114,7 @@ class Pattern(TypedDict):
     gaps: list[str]
 
 
-class ReworkState(BranchOutput, Occasion, total=False):
+class ReworkState(BranchOutput, RevisionDates, total=False):
     """One subcategory on its way to a proposal. `entries` are the memory as it stands.
 
     `unread` counts the lessons with gaps that no consolidation has read, and `put_off` says that none can be afforded.
@@ -143,7 +143,7 @@ def can_show_a_pattern(gaps: Iterable[Pending]) -> bool:
     return len({gap["event"] for gap in gaps}) >= EVENTS_FOR_A_PATTERN
 
 
-def cutoff_of(state: Occasion) -> datetime | None:
+def cutoff_of(state: RevisionDates) -> datetime | None:
     return datetime.fromisoformat(state["cutoff"]) if state["cutoff"] else None
 
 

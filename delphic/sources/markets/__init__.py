@@ -13,7 +13,7 @@ from delphic.domain.resolution import Resolution
 from delphic.domain.utc import now
 from delphic.sources.dataset import Dataset
 from delphic.sources.markets import kalshi, manifold, metaculus, polymarket
-from delphic.sources.markets.market import Entry, Filters, Market, Skipped, UnavailableError, Unreadable, Venue
+from delphic.sources.markets.market import Filters, Listed, Market, Skipped, UnavailableError, Unreadable, Venue
 from delphic.system.http import StatusError, reading
 
 __all__ = [
@@ -117,7 +117,7 @@ def look_up_together(questions: Sequence[Question]) -> dict[str, Market]:
     return found
 
 
-def _wanted(venue: Venue, filters: Filters) -> Iterator[Entry]:
+def _wanted(venue: Venue, filters: Filters) -> Iterator[Listed]:
     """Whatever the venue filtered, the filters are applied here too."""
     with reading(venue.NAME):
         for entry in venue.listing(filters):
@@ -127,7 +127,7 @@ def _wanted(venue: Venue, filters: Filters) -> Iterator[Entry]:
                 yield Skipped("past its close") if entry.closes and entry.closes < now() else entry
 
 
-def _gather(venue: str, entries: Iterable[Entry], limit: int | None = None) -> Listing:
+def _gather(venue: str, entries: Iterable[Listed], limit: int | None = None) -> Listing:
     """A failure after some questions were read is a problem beside them. With none read, it is an error."""
     listing = Listing(venue)
     skipped: Counter[str] = Counter()

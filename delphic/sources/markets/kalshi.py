@@ -8,8 +8,8 @@ from delphic.domain.errors import InputError, ServiceError
 from delphic.domain.utc import now
 from delphic.sources.markets.market import (
     MAX_PAGES,
-    Entry,
     Filters,
+    Listed,
     Market,
     Option,
     Skipped,
@@ -32,7 +32,7 @@ _WIDEST_SPREAD = 0.1
 _RATES = {"GET": Rate(10, 1)}
 
 
-def read(path: list[str], hints: dict[str, str]) -> Iterable[Entry]:
+def read(path: list[str], hints: dict[str, str]) -> Iterable[Listed]:
     """A page's address ends with the ticker of an event, a market or a series, and does not say which."""
     if len(path) < 2 or path[0] not in ("markets", "events"):
         raise InputError(
@@ -48,7 +48,7 @@ def read(path: list[str], hints: dict[str, str]) -> Iterable[Entry]:
     raise ServiceError(f"Kalshi has no event, market or open series named {ticker[:60]!r}.")
 
 
-def listing(filters: Filters) -> Iterable[Entry]:
+def listing(filters: Filters) -> Iterable[Listed]:
     # The API has no search.
     words = (filters.search or "").casefold().split()
     matching = (event for event in _open_events() if all(word in _wording(event) for word in words))
@@ -116,7 +116,7 @@ def _wording(event: Record) -> str:
     return " ".join(filter(None, [event.get("title"), event.get("sub_title"), *labels])).casefold()
 
 
-def _unpack(event: Record) -> Iterator[Entry]:
+def _unpack(event: Record) -> Iterator[Listed]:
     markets = event["markets"]
     if event.get("mutually_exclusive") and (options := one_of([_option(market) for market in markets])):
         yield _choice(event, options)

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from delphic.domain.errors import InputError
-from delphic.sources.markets.market import Entry, Filters, Market, Option, Skipped, each, price, segment, yes_no
+from delphic.sources.markets.market import Filters, Listed, Market, Option, Skipped, each, price, segment, yes_no
 from delphic.system.http import Record, Service, StatusError, paged
 from delphic.system.pacing import Rate
 
@@ -18,14 +18,14 @@ _MAX_OFFSET = 1000
 _RATES = {"GET": Rate(80, 10)}
 
 
-def read(path: list[str], hints: dict[str, str]) -> Iterable[Entry]:
+def read(path: list[str], hints: dict[str, str]) -> Iterable[Listed]:
     match path:
         case ["embed", _, slug] | [_, slug]:
             return [_market(_get(f"/slug/{segment(slug)}"))]
     raise InputError("That Manifold page is not a market. Give one like https://manifold.markets/USER/NAME.")
 
 
-def listing(filters: Filters) -> Iterable[Entry]:
+def listing(filters: Filters) -> Iterable[Listed]:
     order = "close-date" if filters.closes_before else "most-popular"
     params = {"term": filters.search or "", "filter": "open", "sort": order, "limit": _PAGE_SIZE}
 
@@ -34,7 +34,7 @@ def listing(filters: Filters) -> Iterable[Entry]:
         more = len(found) == _PAGE_SIZE and filters.admit(_moment(found[-1].get("closeTime")), filters.min_volume)
         return found, more and (offset or 0) + _PAGE_SIZE
 
-    def complete(short: Record) -> Iterator[Entry]:
+    def complete(short: Record) -> Iterator[Listed]:
         """A list lacks the rules and the answers, and each full record costs a request."""
         if short["outcomeType"] not in _KINDS:
             yield Skipped(short["outcomeType"].lower())

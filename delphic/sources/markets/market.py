@@ -151,7 +151,7 @@ class Unreadable:
     problem: str
 
 
-Entry: TypeAlias = Market | Skipped | Unreadable
+Listed: TypeAlias = Market | Skipped | Unreadable
 
 
 @dataclass(frozen=True)
@@ -173,10 +173,10 @@ class Venue(Protocol):
     HOST: str
     FILTERS: tuple[str, ...]
 
-    def read(self, path: list[str], hints: dict[str, str]) -> Iterable[Entry]:
+    def read(self, path: list[str], hints: dict[str, str]) -> Iterable[Listed]:
         """The markets on a page. `hints` is the query of its URL, with the fragment under "#"."""
 
-    def listing(self, filters: Filters) -> Iterable[Entry]: ...
+    def listing(self, filters: Filters) -> Iterable[Listed]: ...
 
     def look_up(self, key: str) -> Market | Skipped: ...
 
@@ -184,7 +184,7 @@ class Venue(Protocol):
         """A yes/no market, by the id that the venue itself gives it."""
 
 
-def each(name: str, records: Iterable[Record], unpack: Callable[[Record], Iterable[Entry]]) -> Iterator[Entry]:
+def each(name: str, records: Iterable[Record], unpack: Callable[[Record], Iterable[Listed]]) -> Iterator[Listed]:
     """One malformed record does not cost the others."""
     for record in records:
         try:

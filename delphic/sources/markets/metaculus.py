@@ -9,8 +9,8 @@ from delphic.domain.errors import InputError, ServiceError
 from delphic.domain.resolution import VOID_WORDS
 from delphic.sources.markets.market import (
     MAX_PAGES,
-    Entry,
     Filters,
+    Listed,
     Market,
     Option,
     Skipped,
@@ -36,7 +36,7 @@ _BRANCHES = {"question_yes": "Yes", "question_no": "No"}
 _WHOLE = {"with_cp": True, "include_descriptions": True, "include_conditional_cps": True, "limit": PAGE_SIZE}
 
 
-def read(path: list[str], hints: dict[str, str]) -> Iterable[Entry]:
+def read(path: list[str], hints: dict[str, str]) -> Iterable[Listed]:
     match path:
         case ["questions", number, *_] | ["c", _, number, *_] if number.isdecimal():
             if chosen := hints.get("sub-question"):
@@ -48,7 +48,7 @@ def read(path: list[str], hints: dict[str, str]) -> Iterable[Entry]:
     )
 
 
-def listing(filters: Filters) -> Iterable[Entry]:
+def listing(filters: Filters) -> Iterable[Listed]:
     narrowed = _WHOLE | {
         "statuses": "open",
         "search": filters.search,
@@ -114,7 +114,7 @@ def _questions(post: Record) -> list[Record]:
     return [post["question"]] if post.get("question") else list(post["group_of_questions"]["questions"])
 
 
-def _unpack(post: Record) -> Iterable[Entry]:
+def _unpack(post: Record) -> Iterable[Listed]:
     if post.get("notebook"):
         return [Skipped("notebook")]
     return each(NAME, _questions(post), lambda question: [_market(post, question)])

@@ -10,8 +10,8 @@ from delphic.domain.errors import InputError
 from delphic.sources.markets.market import (
     MAX_PAGES,
     OTHER,
-    Entry,
     Filters,
+    Listed,
     Market,
     Option,
     Skipped,
@@ -33,7 +33,7 @@ _RATES = {"GET": Rate(100, 10)}
 _LEAST_PRICE = 0.001
 
 
-def read(path: list[str], hints: dict[str, str]) -> Iterable[Entry]:
+def read(path: list[str], hints: dict[str, str]) -> Iterable[Listed]:
     # A language may come first, as in /es/event/...
     match path[1:] if path and path[0] not in ("event", "market", "sports") else path:
         case ["market", slug] | ["event", _, slug]:
@@ -43,7 +43,7 @@ def read(path: list[str], hints: dict[str, str]) -> Iterable[Entry]:
     raise InputError("That Polymarket page is not a market. Give one like https://polymarket.com/event/NAME.")
 
 
-def listing(filters: Filters) -> Iterable[Entry]:
+def listing(filters: Filters) -> Iterable[Listed]:
     # The close is not sent: an event's is that of its last market, and earlier ones would be lost.
     params = {"closed": False, "limit": 100, "order": "volume24hr", "ascending": False}
     narrowed = params | {"title_search": filters.search, "volume_min": filters.min_volume}
@@ -93,7 +93,7 @@ def _contenders(event: Record) -> list[Option]:
     return [*legs, Option(OTHER, rest)]
 
 
-def _unpack(event: Record) -> Iterator[Entry]:
+def _unpack(event: Record) -> Iterator[Listed]:
     markets = _launched(event)
     if event.get("negRisk") and (options := one_of(_contenders(event))):
         yield _choice(event, options)
