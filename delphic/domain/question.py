@@ -197,7 +197,8 @@ class Question(_Record):
         if not self.id:
             content = self.question, self.description, self.outcomes, self.as_of, self.closes
             more = self.model_dump(mode="json", include={"kind", "unit", "range", "target_date", "above"}).values()
-            self.__dict__["id"] = "q-" + fingerprint(*content, *more, length=10)
+            named = [self.history] if isinstance(self.history, str) else []
+            self.__dict__["id"] = "q-" + fingerprint(*content, *more, *named, length=10)
         return self
 
     def _check_scale(self) -> None:

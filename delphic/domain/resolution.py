@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from delphic.domain.errors import InputError, suggestion
 from delphic.domain.question import Question
-from delphic.domain.utc import EndMoment, is_known
+from delphic.domain.utc import EndMoment, is_known, start_of
 
 VOID_WORDS = frozenset({"void", "annulled", "ambiguous", "cancel", "canceled", "cancelled"})
 _TRUTH = dict.fromkeys(("true", "yes", "y", "1", "1.0"), True) | dict.fromkeys(("false", "no", "n", "0", "0.0"), False)
@@ -77,11 +77,15 @@ class Resolution(BaseModel):
     def foreseen(self, question: Question, as_of: datetime, made_at: datetime | None) -> dict[str, Any]:
         """The results that came after a forecast was really made. Only those can show skill.
 
-        An undated result may be old news to a forecast that was back-dated, or made when the result was due.
+        An undated result may be old news to a forecast that was back-dated, or made when the result was due, or made
+        after the day that is the answer.
         """
         if made_at is None:
             return self.unknown(as_of)
         doubtful = question.due <= made_at if question.due else made_at - as_of > _BACK_DATED
+        if question.kind == "date":
+            days = [str(value) for value in self.known().values() if value not in ("below", "above")]
+            doubtful |= any(start_of(day).date() < made_at.date() for day in days)
         return {
             label: one.happened
             for label, one in self.results.items()

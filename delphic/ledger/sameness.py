@@ -10,7 +10,9 @@ from delphic.domain.question import Question
 
 _WORD_OR_SIGN = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d]+|[-.](?=\d)|[^\w\s.,;:?!'\"()\-\u2018\u2019\u201c\u201d]")
 _APOSTROPHE = re.compile("['\u2019]")
-_MOST_SLIPS, _SHORTEST_MISSPELT = 2, 4
+_DOUBLED = re.compile(r"(.)\1")
+_EASILY_LEFT_OUT = "a", "an", "be", "in", "it", "of", "on"
+_MOST_SLIPS, _SHORTEST_MISSPELT, _LONG_WORD = 2, 4, 7
 
 
 def is_market(question: Question) -> bool:
@@ -23,6 +25,8 @@ def same_question(one: Question, other: Question) -> bool:
         return one.kind == other.kind
     if (one.kind, one.above) != (other.kind, other.above):
         return False
+    if any(mine and its and mine != its for mine, its in zip(_measured(one), _measured(other), strict=True)):
+        return False
     ours, theirs = set(one.outcomes), set(other.outcomes)
     same_field = ours == theirs or 2 * len(ours & theirs) > max(min(len(ours), len(theirs)), 2)
     return same_field and (one.question == other.question or _differ_by_slips(one.question, other.question))
@@ -34,12 +38,18 @@ def same_date(one: datetime, other: datetime) -> bool:
     return one.date() == other.date() if is_bare else one == other
 
 
+def _measured(question: Question) -> tuple[str | None, str | None]:
+    """One outcome cannot serve two units, or two series. Listed values may be one series with more days."""
+    return question.kind and question.unit, question.history if isinstance(question.history, str) else None
+
+
 def _differ_by_slips(one: str, other: str) -> bool:
     ours, theirs = _words(one), _words(other)
     if "".join(ours).casefold() == "".join(theirs).casefold() and _numbers(ours) == _numbers(theirs):
         return True
     if len(ours) != len(theirs):
-        return False
+        short, long = sorted((ours, theirs), key=len)
+        return any(word in _EASILY_LEFT_OUT and long[:at] + long[at + 1 :] == short for at, word in enumerate(long))
     changed = [
         (at, pair) for at, pair in enumerate(zip(ours, theirs, strict=True)) if pair[0].lower() != pair[1].lower()
     ]
@@ -57,11 +67,13 @@ def _numbers(words: list[str]) -> list[str]:
 
 
 def _is_slip(one: str, other: str, *, is_name: bool) -> bool:
-    """Two letters swapped, or one added or changed. In a name, a changed letter makes Iran of Iraq."""
+    """Letters swapped or doubled, or one added or changed. In a name, a changed letter makes Iran of Iraq."""
     if not (one.isalpha() and other.isalpha()) or (one.isupper() and other.isupper()):
         return False
     is_name = is_name and one[0].isupper() and other[0].isupper()
     short, long = sorted((one.lower(), other.lower()), key=len)
+    if len(short) >= _LONG_WORD and _DOUBLED.sub(r"\1", short) == _DOUBLED.sub(r"\1", long):
+        return True
     at = next((at for at, pair in enumerate(zip(short, long, strict=False)) if pair[0] != pair[1]), len(short))
     if len(short) < len(long):
         return len(long) >= _SHORTEST_MISSPELT and short == long[:at] + long[at + 1 :]

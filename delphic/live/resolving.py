@@ -12,6 +12,7 @@ from delphic.domain.resolution import Case, Resolution
 from delphic.ledger import Ledger
 from delphic.ledger.occasions import Occasion, filed, new_key
 from delphic.live.matching import Match, Report, described, in_words, match
+from delphic.live.rewording import earlier_ids
 from delphic.runtime.workspace import Workspace
 from delphic.sources.layout import Columns
 from delphic.sources.outcomes import OutcomeRow, read_outcomes
@@ -44,8 +45,13 @@ def resolve_file(path: Path, columns: Columns | None = None) -> Recorded:
     """A file of outcomes, or of resolved questions, which need never have been forecast."""
     outcomes = read_outcomes(path, columns)
     reports = [_of_row(row, f"row {row.row}") for row in outcomes.rows]
-    reports += [_of_case(case, outcomes.assumed_dates.get(case.question.id)) for case in outcomes.cases]
+    earlier = earlier_ids(Workspace.current().ledger, [case.question for case in outcomes.cases])
+    for case in outcomes.cases:
+        own = case.question.id
+        question = case.question.model_copy(update={"id": earlier[own]}) if own in earlier else case.question
+        reports.append(_of_case(Case(question, case.resolution), outcomes.assumed_dates.get(own)))
     recorded = _record(reports)
+    recorded.notes[:0] = [f"{new} is taken to be {old}, with its wording mended." for new, old in earlier.items()]
     recorded.problems[:0] = outcomes.problems
     return recorded
 

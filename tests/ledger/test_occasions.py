@@ -100,6 +100,9 @@ def test_a_correction_keeps_what_it_replaced_and_the_first_date(cli):
         ("Will it snow in Olso?", "Will it snow in Oslo", True),
         ("Wil teh ferry sale on 3 May?", "Will the ferry sale on 3 May?", True),
         ("Will the the goverment fall?", "will the government fall?", True),
+        ("Will it snow tommorow?", "Will it snow tomorrow?", True),
+        ("Will it rain Leeds?", "Will it rain in Leeds?", True),
+        ("Will it fall 5%?", "Will it fall to 5%?", False),
         ("Will Iran sign?", "Will Iraq sign?", False),
         ("Will it be above 3.5?", "Will it be above 35?", False),
         ("Will it be above -5?", "Will it be above 5?", False),
@@ -216,3 +219,31 @@ def test_kept_scores_follow_every_change(monkeypatch):
         for _ in range(2):
             assert whole_score.whole_score(History(workspace)) == running_score(History(workspace).latest())
     assert workspace.ledger.count_notes("history scores", workspace.arm) == 1
+
+
+@pytest.mark.parametrize(
+    ("mended", "expected"),
+    [({}, ["Yes"]), ({"closes": "2098-02-01"}, ["open"]), ({"question": "Will it snow in Bergen?"}, ["open"])],
+)
+def test_a_typo_may_be_mended_in_a_question_with_no_id(cli, resolve_rows, mended, expected):
+    ask("Will it snwo in Oslo?", id="", closes="2098-01-01")
+    for _ in range(2):
+        resolve_rows({"question": "Will it snow in Oslo?", "closes": "2098-01-01", "outcome": True} | mended)
+    assert outcomes(cli) == expected
+    assert len(list(Workspace.current().ledger.resolved())) == 1
+
+
+@pytest.mark.parametrize("name", ["height", ""])
+@pytest.mark.parametrize("other", [{"unit": "cm"}, {"history": "fred:OTHER"}])
+def test_another_unit_or_series_is_another_question(cli, name, other):
+    asked = {"id": name, "kind": "numeric", "range": [0, 300], "unit": "m", "history": "fred:ONE"}
+    ask("How high?", **asked)
+    ask("How high?", **asked | other)
+    assert outcomes(cli) == ["open", "open"]
+
+
+@pytest.mark.parametrize(("days_ago", "late"), [(1, True), (0, False), (-3, False)])
+def test_a_forecast_of_a_day_that_had_passed_is_late(cli, days_ago, late):
+    ask("When does it open?", kind="date", range=["2020-01-01", "2098-01-01"])
+    cli("resolve", "snow", (utc.now() - timedelta(days=days_ago)).date())
+    assert cli("history", "--json").lines[0]["late"] == late
