@@ -1,6 +1,7 @@
 """The dated values of one quantity."""
 
 import math
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from delphic.domain import limits, utc
 from delphic.domain.errors import InputError
 
 _YEARS_OF_CHANGES, _CHANGES_SAMPLED = 5, 250
+_WRITTEN_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 @dataclass(frozen=True, repr=False)
@@ -84,4 +86,12 @@ def _observation(pair: Any) -> tuple[date, float]:
         value = math.inf
     if math.isinf(value):
         raise InputError(f"{str(pair)[:60]} is not a date and a number")
-    return utc.start_of(when).date(), value
+    return _day(when), value
+
+
+def _day(when: Any) -> date:
+    """The day that is written, whatever the zone. In UTC, Tokyo's midnight would put a value a day early."""
+    when = getattr(when, "end_time", when)  # A period of pandas.
+    moment = utc.start_of(when)
+    written = _WRITTEN_DAY.match(str(when).strip())
+    return date.fromisoformat(written[0]) if written else moment.date()

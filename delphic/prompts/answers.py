@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import date
 from functools import lru_cache
 from typing import Any
 
@@ -21,16 +22,22 @@ _BRACKETS = re.compile(r" ?\[([^\[\]]{1,600})\]")
 
 def shown(question: Question, profile: Profile) -> dict[str, Any]:
     """All that a prompt may show of a question. The price is not in it."""
+    rules = best_passages(question.question, without_markup(question.description, keep_links=True), profile.rules_chars)
     return question.space.wording | {
         "question": question.question,
-        "description": best_passages(
-            question.question, without_markup(question.description, keep_links=True), profile.rules_chars
-        ),
+        "description": "\n".join(filter(None, [rules, _level_to_pass(question)])),
         "closes": question.closes and spell(question.closes),
         "target_date": question.target_date and spell(question.target_date),
         "kind": question.kind,
         "current_value": question.current_value,
     }
+
+
+def _level_to_pass(question: Question) -> str | None:
+    if (above := question.above) is None:
+        return None
+    level = f"that of {above}" if isinstance(above, date) else f"{above:.15g} {question.unit or ''}".strip()
+    return f"Yes needs a value above {level}. A tie is No, and a day with no value takes the one before."
 
 
 def answer_reply(question: Question, seen: Sequence[str], profile: Profile) -> type[BaseModel]:

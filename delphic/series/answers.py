@@ -28,7 +28,16 @@ def obstacle(question: Question, history: Series) -> str | None:
         cut = " before as_of" if question.as_of else ""
         return f"The history has {len(history.days)} value(s){cut}, and a forecast from it needs {LEAST_VALUES}."
     if question.kind:
-        return None if question.due else "A forecast from the history needs the question's target_date."
+        if not question.due:
+            return "A forecast from the history needs the question's target_date."
+        low, high = question.scale.limits
+        if max(history.values) < low or min(history.values) > high:
+            return (
+                f"All of the history lies past a closed end of the range. Its latest value is {history.values[-1]:g}."
+            )
+        return (
+            _other_unit(list(question.scale.ends), history, "range seems") if question.scale.grid is not None else None
+        )
     if not (events := events_of(question)):
         return (
             "A forecast from the history needs a target_date, and either `above` or outcomes that name values, such "
@@ -36,12 +45,16 @@ def obstacle(question: Question, history: Series) -> str | None:
         )
     if any(event.start is not None and event.start < history.days[0] for event in events.values()):
         return "The history begins after the day that `above` names."
-    ends, least, most = _ends(events), min(history.values), max(history.values)
-    too_large = ends and min(map(abs, ends)) > _ANOTHER_UNIT * max(abs(least), abs(most)) > 0
+    return _other_unit(_ends(events), history, "outcomes seem")
+
+
+def _other_unit(ends: list[float], history: Series, what: str) -> str | None:
+    least, most = min(history.values), max(history.values)
+    too_large = (
+        ends and min(ends) * max(ends) > 0 and min(map(abs, ends)) > _ANOTHER_UNIT * max(abs(least), abs(most)) > 0
+    )
     if too_large or (any(ends) and max(map(abs, ends)) < least / _ANOTHER_UNIT):
-        return (
-            f"The outcomes seem to be in another unit than the history, whose latest value is {history.values[-1]:g}."
-        )
+        return f"The {what} to be in another unit than the history, whose latest value is {history.values[-1]:g}."
     return None
 
 

@@ -39,9 +39,6 @@ def summary(question: Question, history: Series) -> list[str]:
     lines += filter(None, (_changes(days, values, day - last, gap) for day in targets))
     if gap < YEAR / 2:
         lines += filter(None, (_other_years(days, values, day, gap) for day in (last, *targets)))
-    if question.above is not None:
-        level = f"that of {question.above}" if isinstance(question.above, date) else _number(question.above)
-        lines.append(f"Yes needs a value above {level}. A tie is No, and a day with no value takes the one before.")
     return lines
 
 

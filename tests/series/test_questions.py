@@ -109,3 +109,23 @@ def test_agents_see_a_summary_and_the_series_outweighs_a_wrong_panel():
     assert "Around 15 July in other years: 2025: " in summary
     assert len(summary) < 900
     assert made["pooled"]["Yes"] < 0.9 < made["probabilities"]["Yes"]
+
+
+@pytest.mark.parametrize("history", [None, HISTORY[:7], HISTORY])
+def test_agents_are_told_the_level_to_pass_whatever_the_history(history):
+    model = ScriptedModel()
+    forecast({"above": 20.5, "history": history}, model, agents=1, rounds=1)
+    assert model.calls[-1].prompt.count("Yes needs a value above 20.5.") == 1
+
+
+@pytest.mark.parametrize("time", ["T00:00:00+09:00", "T23:00:00-08:00", " 00:00:00"])
+def test_a_value_belongs_to_the_day_that_is_written(time):
+    stamped = [[day + time, value] for day, value in HISTORY]
+    assert forecast({"kind": "numeric", "history": stamped})["quantiles"] == forecast({"kind": "numeric"})["quantiles"]
+
+
+@pytest.mark.parametrize("ends", [{"min": 100, "max": 200}, {"min": 9000, "max": 9900, "open_min": True}])
+def test_a_history_that_cannot_be_of_the_range_is_not_used(ends):
+    made = forecast({"kind": "numeric", "range": ends})
+    assert made["quantiles"]["0.5"] == pytest.approx((ends["min"] + ends["max"]) / 2)
+    assert "latest value" in made["notes"][0]
