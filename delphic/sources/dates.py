@@ -16,15 +16,18 @@ _YEAR = r"(?<!\d)(?:19|2\d)\d\d(?!\d)"
 _MONTH = r"\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\b"
 _ISO_DAY = re.compile(rf"{_YEAR}-\d\d-\d\d")
 _LOOKS_LIKE_DATE = re.compile(
-    rf"{_YEAR}[-/.]\d\d?[-/.]\d|\d\d?[-/.]\d\d?[-/.]{_YEAR}|(\w+,? )?(\d\d?\w{{0,2}}[ -])?{_MONTH}.{{1,8}}{_YEAR}", re.I
+    rf"{_YEAR}[-/.年]\d\d?[-/.月]\d|\d\d?[-/.]\d\d?[-/.]{_YEAR}|(19|20)\d{{6}}T\d{{4}}"
+    rf"|(\w+,? )?(\d\d?\w{{0,2}}[ -])?{_MONTH}.{{1,8}}{_YEAR}",
+    re.I,
 )
 _WITHOUT_YEAR = re.compile(rf".*\bago|today|yesterday|just now|\d\d? {_MONTH}|{_MONTH}\.? \d\d?", re.I)
-_EPOCH = re.compile(r"([1-3]\d{9}|9\d{8})(\d{3})?(\.\d+)?")
+_EPOCH = re.compile(r"([1-3]\d{9}|9\d{8})(\d{3}){0,3}(\.\d+)?")
+_COMPACT_DAY = re.compile(r"((?:19|20)\d\d)年?(0[1-9]|1[0-2]|\d(?=月))月?([0-3]\d|\d(?=日))(日|\d{6})?")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _DATE_WORD = re.compile(
-    r"(last|pub|mod|creation)?(date|time|datetime|timestamp)|(last|date)?(published|updated?|modified|created|mod)"
+    r"(last|pub|mod|creation|seen|crawl)?(date|time|datetime|timestamp)|(last|date)?(published|updated?|modified|created|mod)"
     r"|pub|publish|edited|revised|posted|issued|released|uploaded|crawled|fetched|retrieved|scraped|seen"
-    r"|at|ts|utc|epoch|unix|dated"
+    r"|at|ts|utc|epoch|unix|dated|day"
 )
 _LOOKS_AHEAD = re.compile(r"expir|valid.?(until|to|through)|deadline|due|next|scheduled|expected", re.I)
 
@@ -47,10 +50,10 @@ def dates_in(record: Mapping[Any, Any]) -> list[Dated]:
 
 
 def from_epoch(value: Any) -> Any:
-    """Seconds or milliseconds since 1970, as pandas and most APIs write a moment. Any other value is left alone."""
-    if not isinstance(value, str | int | float) or not _EPOCH.fullmatch(str(value)):
+    """Seconds since 1970, or their parts, as pandas and most APIs write a moment. Any other value is left alone."""
+    if not isinstance(value, str | int | float) or not (found := _EPOCH.fullmatch(str(value))):
         return value
-    return datetime.fromtimestamp(float(value) / (1000 if float(value) > 1e11 else 1), UTC)
+    return datetime.fromtimestamp(float(value) / 10 ** (len(str(value).partition(".")[0]) - len(found[1])), UTC)
 
 
 def plain_dates(cells: list[str]) -> list[str]:
@@ -74,6 +77,8 @@ def latest_reading(value: object) -> datetime:
     try:
         if re.fullmatch(_YEAR, text):
             return end_of(f"{text}-12-31")
+        if compact := _COMPACT_DAY.fullmatch(text):
+            return end_of(date(*map(int, compact.groups()[:3])))
         if re.fullmatch(r"\d{4}-\d\d|[A-Za-z]{3,9}\.?,? \d{4}", text):
             first = end_of(f"{text}-01" if text[0].isdigit() else f"1 {text}")
             return (first + timedelta(days=31)).replace(day=1) - timedelta(days=1)
