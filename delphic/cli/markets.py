@@ -28,6 +28,7 @@ def markets(
     closes_before: Annotated[str | None, Option(metavar="WHEN")] = None,
     min_volume: Annotated[float | None, Option(metavar="AMOUNT")] = None,
     tournament: Annotated[str | None, Option(metavar="SLUG", help="A Metaculus tournament.")] = None,
+    again: Annotated[bool, Option("--again", help="Also those that the account has forecast from elsewhere.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
     """List a venue's open questions. Piped, or with --json, they are a file for `forecast`."""
@@ -44,7 +45,13 @@ def markets(
     terminal.report_unread(dataset.problems, dataset.skipped)
     if not dataset.cases:
         terminal.mention("No open question matches.")
-    for question in (case.question for case in dataset.cases):
+    questions = [case.question for case in dataset.cases]
+    if dataset.forecast_at and not again:
+        ours = options.workspace_from().ledger.occasions(dataset.forecast_at)
+        questions = [one for one in questions if one.id not in dataset.forecast_at or ours[one.id]]
+        if done := len(dataset.cases) - len(questions):
+            terminal.mention(f"Left out {done} that the account has forecast from elsewhere. --again lists them.")
+    for question in questions:
         if as_json or not sys.stdout.isatty():
             terminal.emit(question.model_dump(mode="json", exclude_defaults=True))
         else:
@@ -100,6 +107,7 @@ def submit(
     model: Annotated[
         str | None, Option(metavar="SPEC", help="Name the embedded model, to post a forecast that it made.")
     ] = None,
+    again: Annotated[bool, Option("--again", help="Even if the account has forecast it from elsewhere.")] = False,
 ) -> None:
     """Post the newest live forecasts to Metaculus, each once and with a private comment."""
     from delphic.cli import terminal
@@ -108,8 +116,10 @@ def submit(
     statuses = []
     for question_id in ids:
         try:
-            is_new = submitting.submit(question_id, model)
+            is_new = submitting.submit(question_id, model, again=again)
             terminal.say(f"{question_id}: {'submitted' if is_new else 'already submitted'}")
+        except submitting.PostedElsewhereError as error:
+            terminal.say(f"{question_id}: {error}")
         except HaltError:
             raise
         except DelphicError as error:
@@ -152,8 +162,13 @@ def collect(
             f"Some resolved questions have no as_of, so a search would find their outcome. {dataset.dating_advice}"
         )
     terminal.report_unread(dataset.problems, dataset.skipped)
-    with options.workspace_from(budget=budget).active(), terminal.progress(len(dataset.cases)) as advance:
-        rows, errors = collect_evidence(dataset.cases, settings, concurrency, lambda: advance("Searching", 1))
+    workspace = options.workspace_from(budget=budget)
+    paid = workspace.ledger.meter()
+    try:
+        with workspace.active(), terminal.progress(len(dataset.cases)) as advance:
+            rows, errors = collect_evidence(dataset.cases, settings, concurrency, lambda: advance("Searching", 1))
+    finally:
+        terminal.mention(f"Paid for {terminal.spelled_usage(paid())}.")
     terminal.report_unread(errors, {})
     if rows:
         save_text(out, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows))

@@ -31,10 +31,17 @@ class TooLateError(ServiceError):
     """The question closed before its forecast was posted."""
 
 
-def submit(question_id: str, model: str | None = None) -> bool:
-    """Post the question's newest live forecast and its comment. False if both had been posted before."""
+class PostedElsewhereError(ServiceError):
+    """The account has a forecast of the question, and none was sent from this ledger."""
+
+
+def submit(question_id: str, model: str | None = None, *, again: bool = False) -> bool:
+    """Post the question's newest live forecast and its comment. False if both had been posted before.
+
+    A forecast that the account made from another data folder is replaced only with `again`.
+    """
     workspace = Workspace.current()
-    entries = workspace.ledger.entries(arm=workspace.arm, question_id=question_id)
+    entries = list(workspace.ledger.entries(arm=workspace.arm, question_id=question_id))
     live = [entry for entry in entries if entry.forecast and entry.question.as_of is None]
     entry = max(live, key=lambda entry: entry.as_of, default=None)
     if entry is None or entry.forecast is None:
@@ -46,7 +53,10 @@ def submit(question_id: str, model: str | None = None) -> bool:
             f"Its forecast is the embedded model's, which has no measured skill. To post it, pass --model {EMBEDDED}"
         )
     submission = Submission(workspace.ledger, entry)
-    submission.complete()
+    is_ours = again or workspace.ledger.notes("submission", keys=[one.key for one in entries])
+    submission.complete(unless_forecast_after=None if is_ours else utc.BEGINNING)
+    if not submission.posted:
+        raise PostedElsewhereError("the account has already forecast it. To post this forecast too, pass --again")
     return submission.sent_anything
 
 

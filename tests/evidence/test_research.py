@@ -117,7 +117,8 @@ def test_a_backtest_searches_only_when_asked_and_its_arms_share_the_results(prov
 
 def test_collected_evidence_is_a_frozen_benchmark(provider, web, cli, tmp_path):
     bare = write_lines(tmp_path / "bare.jsonl", [match(0, evidence=[]), ferry(evidence=[])])
-    cli("evidence", "collect", bare, "--out", tmp_path / "frozen.jsonl")
+    ran = cli("evidence", "collect", bare, "--out", tmp_path / "frozen.jsonl")
+    assert f"Paid for {len(provider.seen)} calls" in ran.err
     assert [len(row["evidence"]) for row in read_lines(tmp_path / "frozen.jsonl")] == [1, 3]
     assert not provider.asked("forecast")
     [summary] = cli("backtest", tmp_path / "frozen.jsonl", "--out", tmp_path / "run", "--preset", "cot", "--json").lines

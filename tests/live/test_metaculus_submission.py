@@ -153,3 +153,20 @@ def test_a_comment_has_reasoning_sources_and_blend_as_plain_text(site, provider)
     assert "Ask @\u200badmins \\<img src=x\\> !\\[a\\](b)" in text
     assert r"- [\[a\] A \[report\]](https://news.test/a_%28b%29), 2026-01-02, cited" in text
     assert "- panel, with weight" in text and "/home/me" not in text and "password" not in text
+
+
+def test_a_new_data_folder_neither_lists_nor_posts_what_the_account_has_done(site, cli, asked, tmp_path, monkeypatch):
+    def listed(*more):
+        return {line["id"] for line in cli("markets", "metaculus", "--json", *more).lines}
+
+    cli("submit", asked.name)
+    new = site.add()
+    assert listed() == {asked.name, new.name}
+    monkeypatch.setenv("DELPHIC_HOME", str(tmp_path / "new"))
+    assert (listed(), listed("--again")) == ({new.name}, {asked.name, new.name})
+    cli("forecast", URL, "--preset", "prior")
+    for _ in range(2):
+        assert "--again" in cli("submit", asked.name).out
+    assert landed(site, asked) == (1, 1)
+    cli("submit", asked.name, "--again")
+    assert landed(site, asked) == (2, 2)
