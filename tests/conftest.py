@@ -13,7 +13,7 @@ from hypothesis import HealthCheck, settings
 from delphic.cli.main import main
 from delphic.evidence import gathering, pages
 from delphic.models import calls, config, framing
-from tests.support.provider import Provider
+from tests.support.provider import KEY, Provider
 from tests.support.search_servers import search_environment
 from tests.support.web_server import dead_url, set_environment
 
@@ -22,7 +22,6 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-KEY = "sk-secret-0123456789"
 _SERVICES = "POLYMARKET", "KALSHI", "MANIFOLD", "METACULUS", "FRED", "ALFRED", "FRED_API", "YAHOO", "DBNOMICS"
 
 

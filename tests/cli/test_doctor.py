@@ -1,6 +1,5 @@
-from tests.conftest import KEY
 from tests.support.market_servers import MarketServer
-from tests.support.provider import Raw
+from tests.support.provider import KEY, Raw
 from tests.support.search_servers import SearchServer
 from tests.support.web_server import set_environment
 

@@ -3,8 +3,6 @@
 import json
 
 import pytest
-from langchain_core.messages import AIMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
 
 import delphic
 from delphic import (
@@ -13,46 +11,16 @@ from delphic import (
     build_forecast_graph,
     build_revision_graph,
     forecast_graph,
-    revision_graph,
 )
-from delphic.models.embedded import ChatEmbedded
 from delphic.nodes.revising.revise import revise
-from tests.support.provider import LESSON, Raw, Seen, usual_reply
+from tests.support.learning import FOCO, editing, entries, is_repair, learn, price, resolved, small_model
+from tests.support.provider import LESSON, Raw, usual_reply
 from tests.support.questions import LEAF, match, write_lines
-
-FOCO = {"preset": "foco"}
-
-
-def resolved(*rows):
-    forecast_graph.batch(list(rows), context=FOCO)
-    for row in rows:
-        delphic.resolve(row["id"], row["outcome"], row["resolved_on"])
-
-
-def learn(as_of="2026-03-01", graph=revision_graph, **settings):
-    return graph.invoke({"as_of": as_of}, context=settings)["revision"]
-
-
-def entries(leaf=LEAF):
-    versions = Workspace.current().memory.versions()
-    return versions.entries(leaf, versions.head)
 
 
 def prompt_on(provider, as_of, **settings):
     result = forecast_graph.invoke(match(99, as_of=as_of), context=FOCO | settings)["forecast"]
     return result, provider.seen[-1].prompt
-
-
-def price(number):
-    return match(number, question=f"Will the price of Bitcoin be above ${number + 90},000 on January {number + 2}?")
-
-
-def is_repair(seen):
-    return "<rejected>" in seen.prompt
-
-
-def editing(**changes):
-    return lambda seen: {"edits": [usual_reply(seen)["edits"][0] | changes]} if seen.purpose == "revise" else None
 
 
 def test_a_lesson_is_in_later_prompts_and_absent_from_earlier_ones(provider, cli, tmp_path):
@@ -210,19 +178,6 @@ def test_a_question_that_could_not_be_reviewed_is_tried_next_time(provider, cli)
     assert "m2:" in cli("learn", status=1).err and entries()
     provider.script = lambda seen: None
     assert cli("learn", "--json").lines[0]["questions"] == 1
-
-
-def small_model(provider):
-    """The scripted model, passing for the embedded one."""
-
-    class Relay(ChatEmbedded):
-        def _generate(self, messages, stop=None, run_manager=None, json_schema=None, **_):
-            system, prompt = (message.text for message in messages)
-            seen = Seen(json_schema["title"], "small", system, prompt, json_schema, {}, 0)
-            provider.seen.append(seen)
-            return ChatResult(generations=[ChatGeneration(message=AIMessage(json.dumps(usual_reply(seen))))])
-
-    return Relay(model="scripted")
 
 
 def test_what_the_embedded_model_learns_reaches_no_other_and_is_learned_again(provider):

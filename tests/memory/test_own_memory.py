@@ -16,7 +16,7 @@ from delphic import Arm, Settings, Workspace, build_forecast_graph, build_revisi
 from delphic.domain.errors import DelphicError, HaltError
 from delphic.domain.memories import MEMORIES
 from delphic.memory import Memory
-from tests.memory.test_learning import FOCO, entries, learn, resolved, small_model
+from tests.support.learning import FOCO, entries, learn, resolved, small_model
 from tests.support.provider import LESSON
 from tests.support.questions import match, read_lines, write_lines
 

@@ -8,8 +8,7 @@ import pytest
 
 from delphic import ForecastError, Workspace, forecast_graph
 from delphic.domain.errors import AccessError
-from tests.conftest import KEY
-from tests.support.provider import Raw
+from tests.support.provider import KEY, Raw
 from tests.support.questions import ferry, write_lines
 from tests.support.servers import eventually
 

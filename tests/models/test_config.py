@@ -8,8 +8,7 @@ from langchain_openai import ChatOpenAI
 from langgraph_sdk import get_sync_client
 
 from delphic import InputError, Workspace, build_forecast_graph, forecast_graph
-from tests.conftest import KEY
-from tests.support.provider import Provider, Raw
+from tests.support.provider import KEY, Provider, Raw
 from tests.support.questions import ferry, match, write_lines
 from tests.support.search_servers import SearchServer
 from tests.support.servers import langgraph_server

@@ -15,8 +15,7 @@ from delphic.models import ModelSpec
 from delphic.models.calls import Request
 from delphic.models.roles import named_model
 from delphic.testing import ScriptedModel
-from tests.conftest import KEY
-from tests.support.provider import Provider
+from tests.support.provider import KEY, Provider
 from tests.support.questions import ferry, match, write_lines
 
 runs = count()

@@ -12,7 +12,7 @@ from delphic.domain.utc import end_of, start_of
 from delphic.sources.files import cases_from_rows
 from delphic.sources.layout import columns_from
 from delphic.sources.outcomes import read_outcomes
-from tests.sources.test_benchmark_files import event, futurex_rows, save, save_round
+from tests.support.benchmark_files import event, futurex_rows, save, save_round
 
 ROW = {"id": "a", "question": "Will it?", "as_of": "2026-03-01", "outcome": True, "resolved_on": "2026-04-01"}
 

@@ -15,7 +15,7 @@ from delphic.domain.utc import end_of, start_of
 from delphic.sources.files import cases_from_rows
 from delphic.sources.history import read_history
 from delphic.sources.questions import read_question
-from tests.sources.test_benchmark_files import save
+from tests.support.benchmark_files import save
 
 PAIRS = [["2026-01-02", 1234.5], ["2026-01-13", 1240.0], ["2026-02-03", -0.25]]
 CLEAN = "date,value\n2026-01-02,1234.5\n2026-01-13,1240\n2026-02-03,-0.25\n"

@@ -176,3 +176,6 @@ def _texts(body):
 def _respond(reply, served, error):
     body = reply.body or (served if reply.status == 200 else error)
     return web.json_response(body, status=reply.status, headers=reply.headers)
+
+
+KEY = "sk-secret-0123456789"

@@ -16,7 +16,7 @@ from delphic import forecast_graph
 from delphic.memory import kinds
 from delphic.memory.embedder import embed
 from delphic.memory.rivals import libraries
-from tests.memory.test_learning import resolved
+from tests.support.learning import resolved
 from tests.support.provider import Raw
 from tests.support.questions import write_lines
 from tests.support.rival_writer import RIVALS, marked, marks, write

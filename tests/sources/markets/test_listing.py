@@ -4,11 +4,9 @@ import pytest
 
 from delphic.domain.errors import InputError, ServiceError
 from delphic.sources.markets import list_open, manifold, read_market
-from tests.sources.test_markets import SETTLED, ask, every_venue, server, titles, untimed, without
 from tests.support.market_servers import CLOSES
+from tests.support.markets import SETTLED, ask, every_venue, titles, untimed, without
 from tests.support.web_server import Answer, too_many
-
-__all__ = ["server"]
 
 
 @every_venue

@@ -1,15 +1,14 @@
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import pytest
 
 from delphic.domain.errors import InputError, ServiceError
 from delphic.domain.question import Question
 from delphic.domain.utc import now
-from delphic.sources.markets import VENUES, fetch_resolution, list_open, read_market, venue_of
-from tests.support.market_servers import CLOSES, RULES, MarketServer
-from tests.support.web_server import set_environment
+from delphic.sources.markets import fetch_resolution, list_open, read_market, venue_of
+from tests.support.market_servers import CLOSES, RULES
+from tests.support.markets import SETTLED, ask, every_venue, titles, untimed, without
 
-SETTLED = datetime(2026, 3, 1, 15, tzinfo=UTC)
 CHOICE = {"0": 0.5, "1": 0.3, "3 or more": 0.2}
 LADDER = {"Above 1": 0.9, "Above 2": 0.6, "Above 3": 0.2}
 PRICE_FIELDS = (
@@ -20,31 +19,6 @@ PRICE_FIELDS = (
     "yes_ask_dollars",
     "last_price_dollars",
 )
-every_venue = pytest.mark.parametrize("venue", VENUES)
-
-
-@pytest.fixture
-def server(monkeypatch):
-    with MarketServer() as server:
-        set_environment(monkeypatch, server.environment())
-        yield server
-
-
-def ask(market):
-    [case] = read_market(market.url).cases
-    return case.question
-
-
-def untimed(question):
-    return question.model_copy(update={"market_at": None})
-
-
-def without(*fields):
-    return lambda record: {name: value for name, value in record.items() if name not in fields}
-
-
-def titles(dataset):
-    return [case.question.question for case in dataset.cases]
 
 
 @every_venue

@@ -13,7 +13,7 @@ from delphic.memory.foco.backlog import Backlog
 from delphic.nodes.revising import next_wave
 from delphic.nodes.revising.validate import is_clearly_worse
 from delphic.sources.files import read_questions
-from tests.memory.test_learning import FOCO, editing, entries, is_repair, learn, price, resolved
+from tests.support.learning import FOCO, editing, entries, is_repair, learn, price, resolved
 from tests.support.provider import LESSON, Raw, usual_reply
 from tests.support.questions import LEAF, match
 

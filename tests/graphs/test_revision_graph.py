@@ -4,7 +4,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from delphic import build_revision_graph, revision_graph
 from delphic.graphs.revision import revision_nodes
-from tests.memory.test_learning import entries, learn, resolved
+from tests.support.learning import entries, learn, resolved
 from tests.support.questions import match
 
 THREAD = {"configurable": {"thread_id": "one"}}
