@@ -72,7 +72,10 @@ async def attempt(graph: Any, question: Question, settings: Settings, watch: Wat
         raise
     except Exception as error:
         outcome = Attempt(question, error=describe_failure(error))
-    entry = Entry(key, workspace.run, workspace.arm, as_of, question, outcome.forecast, outcome.error)
+    # The stock `record` may have run inside a user's graph. Learning and the report read the evidence that it stored.
+    recorded = (await asyncio.to_thread(workspace.ledger.entries_by_key, [key])).get(key)
+    evidence_key = recorded.evidence_key if recorded else None
+    entry = Entry(key, workspace.run, workspace.arm, as_of, question, outcome.forecast, outcome.error, evidence_key)
     await workspace.ledger.keep_entry((entry, []))
     return outcome
 

@@ -13,9 +13,9 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command
 from typing_extensions import TypedDict
 
-from delphic import DelphicError, InputError, build_forecast_graph, forecast_graph
+from delphic import DelphicError, InputError, build_forecast_graph, forecast_graph, run_backtest
 from delphic.graphs.forecast import forecast_nodes
-from tests.support.questions import ferry
+from tests.support.questions import ferry, match
 
 PAPER = {"preset": "infodelphi", "pool": "mean"}
 
@@ -168,3 +168,10 @@ def test_mistakes_in_building_are_named(keywords, message):
 def test_a_graph_can_be_built_again_from_its_keywords(provider):
     graph = build_forecast_graph(after={"aggregate": lambda state: {"pooled": 0.25}}).with_config(tags=["copy"])
     assert forecast(**graph.keywords).pooled["Yes"] == 0.25 and not forecast_graph.keywords
+
+
+def test_a_node_after_record_leaves_the_evidence_in_the_ledger(provider, tmp_path):
+    results = run_backtest([match(0)], tmp_path / "run", ["infodelphi"], after={"record": lambda state: None})
+    ledger = results.folder.ledger
+    [entry] = ledger.entries()
+    assert [document.id for document in ledger.evidence(entry.evidence_key)] == ["d0", "d1", "d2", "d3"]
