@@ -13,7 +13,8 @@ from delphic.domain.question import Document, with_unique_ids
 from delphic.evidence.html import read_html
 from delphic.evidence.loaders import load_pdf, load_word
 from delphic.sources.documents import DOCUMENT, document_fields, latest_date, read_document
-from delphic.sources.rows import decode, read_bytes, read_rows
+from delphic.sources.rows import read_rows
+from delphic.sources.text import decode, read_bytes
 
 _FRONT_MATTER = re.compile(r"\s*(---|\+\+\+)[ \t]*\n(.*?\n)\1[ \t]*$", re.DOTALL | re.MULTILINE)
 

@@ -14,7 +14,8 @@ from delphic.domain.series import Series
 from delphic.domain.utc import start_of
 from delphic.sources.cells import is_blank, number
 from delphic.sources.dates import from_epoch, latest_reading, plain_dates
-from delphic.sources.rows import compact, decode, read_bytes
+from delphic.sources.rows import compact
+from delphic.sources.text import decode, read_bytes
 
 _Line = tuple[int, list[str]]
 _LINES_SAMPLED = 200

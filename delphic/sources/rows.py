@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 from delphic.domain import limits
 from delphic.domain.errors import InputError
 from delphic.sources.cells import TOO_DEEP, parse_json
+from delphic.sources.text import decode, read_bytes
 
 T = TypeVar("T")
 _HEADER_LINES = 50
@@ -22,7 +23,6 @@ _BLOCK_BYTES = 2**22
 _LARGE_BYTES = 2**25
 _BULKY = "evidence", "documents", "history"
 _JSON_LINES = re.compile(rb"\{[^\r\n]*\}\r?\n\{")
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,36 +68,6 @@ class Row:
 def compact(name: object) -> str:
     """A field's name without case, spaces or punctuation."""
     return re.sub(r"[\W_]+", "", str(name)).casefold()
-
-
-def read_bytes(path: Path, limit: int = limits.MAX_FILE_BYTES) -> bytes:
-    """The content of a file or pipe, refused past the limit."""
-    data = bytearray()
-    try:
-        with path.open("rb") as file:
-            size = path.stat().st_size
-            while size <= limit and (block := file.read(2**20)):
-                data += block
-                size = max(size, len(data))
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: cannot be read ({getattr(error, 'strerror', error)}).") from None
-    if size > limit:
-        raise InputError(f"{path}: is larger than the limit of {limit // 2**20} MB. Split it.")
-    return bytes(data)
-
-
-def decode(data: bytes) -> str:
-    """The text of a file, with plain line ends."""
-    from charset_normalizer import from_bytes
-
-    # The first encoding that fits is taken. Judging by how the text looks would garble a short file silently.
-    reading = from_bytes(
-        data, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    )
-    text = reading.best()
-    if text is None or "\0" in str(text):
-        raise InputError("holds NUL bytes or an unknown encoding. Save it as UTF-8 text, CSV or JSON.")
-    return str(text).lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_rows(path: Path, keys: Collection[str], *, allow_empty: bool = False) -> list[Row]:

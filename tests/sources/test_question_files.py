@@ -14,7 +14,8 @@ from delphic.domain.utc import end_of, now, start_of
 from delphic.sources.files import cases_from_rows, read_questions
 from delphic.sources.outcomes import read_outcomes
 from delphic.sources.panels import read_panels
-from delphic.sources.rows import decode, read_rows
+from delphic.sources.rows import read_rows
+from delphic.sources.text import decode
 
 CLEAN = """id,question,outcomes,as_of,market,current_value,outcome,resolved_on
 007,Will the café reopen?,,2026-03-02,0.62,1234.5,true,2026-04-14
