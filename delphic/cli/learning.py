@@ -57,6 +57,8 @@ def resolve(
         terminal.emit(asdict(recorded))
     else:
         terminal.say(f"Recorded {recorded.changed} outcome(s); {recorded.unchanged} were already on record.")
+    if recorded.changed:
+        options.workspace_from().track.fit_ahead()
     terminal.finish(bad_input=recorded.problems)
 
 
@@ -96,7 +98,7 @@ def sync(
     from delphic.live.syncing import sync_outcomes
 
     settings = options.settings_from(preset, model, sets)
-    with options.workspace_from(budget=budget).active():
+    with options.workspace_from(budget=budget).active() as workspace:
         synced = sync_outcomes()
         terminal.report_unread(synced.errors, {})
         for note in synced.notes:
@@ -105,6 +107,8 @@ def sync(
             terminal.emit(asdict(synced))
         else:
             terminal.say(f"Checked {synced.checked} open question(s); {len(synced.resolved)} resolved.")
+        if synced.resolved:
+            workspace.track.fit_ahead()
         terminal.finish(failed=synced.errors + _learn(settings, None, concurrency, budget, as_json))
 
 

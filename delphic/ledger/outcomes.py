@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sql
 
 from delphic.ledger.store import Ledger
-from delphic.ledger.tables import forecasts, resolutions
+from delphic.ledger.tables import corrections, forecasts, resolutions
 
 
 def latest_resolved(ledger: Ledger, as_of: datetime | None, limit: int) -> Iterator[Any]:
@@ -37,6 +37,20 @@ def count_forecasts(ledger: Ledger, arm: str) -> int:
     both = forecasts.join(resolutions, resolutions.c.question_key == forecasts.c.question_key)
     with ledger.database.transaction() as connection:
         return connection.scalar(sql.select(sql.func.count()).select_from(both).where(forecasts.c.arm == arm)) or 0
+
+
+def count_resolved(ledger: Ledger) -> int:
+    with ledger.database.transaction() as connection:
+        return connection.scalar(sql.select(sql.func.count()).select_from(resolutions)) or 0
+
+
+def added_since(ledger: Ledger, revision: int, limit: int) -> list[Any] | None:
+    """The questions, as JSON, that got a result after that revision. None if over `limit`, or if any was corrected."""
+    added = sql.select(resolutions.c.question).where(resolutions.c.revision > revision).limit(limit + 1)
+    with ledger.database.transaction() as connection:
+        questions = list(connection.scalars(added))
+        is_corrected = connection.scalar(sql.select(sql.exists().where(corrections.c.revision > revision)))
+    return None if is_corrected or len(questions) > limit else questions
 
 
 def next_first_result(ledger: Ledger, after: datetime) -> datetime | None:

@@ -8,6 +8,8 @@ from datetime import date, datetime
 from statistics import fmean
 from typing import Any, Self
 
+import numpy as np
+
 from delphic.domain import utc
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.forecast import BaseRate, Precedent
@@ -84,13 +86,24 @@ class ReferenceClasses:
             common = effect(self.coefficients, profile.common(label)) + usual
             shift = (common and common**3 / (common**2 + luck)) + effect(self.coefficients, traits) - usual
             rates[label] = clipped(sigmoid(even_odds(question.choices) + shift * cases / (cases + 1)))
-        near = self.neighbours.nearest(profile.words, _SIMILAR_IN_A_FAMILY if profile.template else _SIMILAR)
+        near = self.neighbours.nearest(profile.words, _least_similarity(profile))
         # One-off questions are like cases only where their words are alike.
         like = self.sizes.get(_template_of(profile), cases) if profile.template else min(cases, len(near))
         return BaseRate(
             probabilities=question.choices.ordered(question.choices.completed(rates)),
             sample_size=round(float(like), 1),
             nearest=[self.precedents[at].copy() for at in near[:_PRECEDENTS]],
+        )
+
+    def is_close_to_any(self, question: Question, others: Sequence[Question]) -> bool:
+        """Whether one of these, which the fit lacks, is of the question's series or would be among its precedents."""
+        profile = self.profile(question, None, None)
+        nearest = np.sort(self.neighbours.similarities(profile.words))[-_PRECEDENTS:]
+        # The latest wins a tie, and the two ways to a similarity round differently.
+        least = max(_least_similarity(profile), nearest[0] if len(nearest) == _PRECEDENTS else 0) - 1e-9
+        return any(
+            other.series == profile.series or self.neighbours.similarity(profile.words, other.words) >= least
+            for other in (self.profile(one, None, None) for one in others)
         )
 
     def profile(self, question: Question, asked_at: datetime | None, subcategory: str | None) -> Profile:
@@ -164,6 +177,10 @@ def _luck(cases: Iterable[tuple[Profile, Settled]]) -> dict[str, float]:
         # Outcomes that each have a stretch to themselves share none.
         luck[family] = _STRETCH_LUCK / (_EVEN_START + stretches) * (1 - stretches / (len(some) + 1)) ** 2
     return luck
+
+
+def _least_similarity(profile: Profile) -> float:
+    return _SIMILAR_IN_A_FAMILY if profile.template else _SIMILAR
 
 
 def _template_of(profile: Profile) -> str:

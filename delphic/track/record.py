@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from threading import Lock, RLock
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.forecast import BaseRate
 from delphic.domain.question import Question
 from delphic.domain.resolution import Case
-from delphic.ledger import Ledger
+from delphic.ledger import Ledger, outcomes
 from delphic.track.blend import Blended, blended
 from delphic.track.classes import ReferenceClasses
-from delphic.track.known import Opinions, Settled, Span, read_known
+from delphic.track.known import WINDOW, Opinions, Settled, Span, read_known
 from delphic.track.shelf import Shelf
 from delphic.track.signals import Known, Signal
 from delphic.track.weights import Weights
@@ -26,6 +26,8 @@ Part = TypeVar("Part")
 _FITS_AT_HAND = 4
 # A question that is itself on record is forecast from a fit without its fold. One fit each would be too slow.
 _FOLDS = 10
+# From so many resolved questions a fit takes seconds, and serves live forecasts until they have grown by this share.
+_LARGE, _GROWTH = 1000, 0.01
 
 
 class Fitted:
@@ -62,6 +64,9 @@ class Fitted:
             lambda data: Weights(**data),
         )
         return blended(opinions, weights, classes.kind(question))
+
+    def is_close_to_any(self, question: Question, others: Sequence[Question]) -> bool:
+        return bool(question.kind) or self._classes(question).is_close_to_any(question, others)
 
     def _learned(
         self,
@@ -127,20 +132,45 @@ class TrackRecord:
         self._fits: _Fits | None = None
         self._lock = Lock()
 
-    def at(self, as_of: datetime | None) -> Fitted:
-        """The record as it stood at `as_of`, or all of it. Store the forecasts of earlier times before asking."""
+    def at(self, as_of: datetime | None, question: Question | None = None) -> Fitted:
+        """The record as it stood at `as_of`, or all of it. Store the forecasts of earlier times before asking.
+
+        For a live `question`, a large record may lack its few latest outcomes, if none is close to that question.
+        """
+        fits = self._current()
+        if as_of is None and question:
+            with self._lock:
+                recent = fits.recent
+            if recent and not recent.fitted.is_close_to_any(question, recent.lacks):
+                return recent.fitted
+        with self._lock:
+            if as_of is None:
+                fits.recent = None  # Its place in the ledger goes to the new fit.
+            return fits.at(as_of)
+
+    def fit_ahead(self) -> None:
+        """After outcomes were recorded: do now what the next live forecast would have to wait seconds for."""
+        if outcomes.count_resolved(self._ledger) >= _LARGE and not self._current().recent:
+            self.at(None).base_rate(Question(question="Any question"), None)
+
+    def _current(self) -> "_Fits":
         revision = self._ledger.revision()
         with self._lock:
             if self._fits is None or revision > self._fits.shelf.revision:
                 self._fits = _Fits(self._ledger, self._arm, Shelf(self._ledger, self._arm, revision))
-            return self._fits.at(as_of)
+            return self._fits
+
+
+class _Recent(NamedTuple):
+    fitted: Fitted
+    lacks: list[Question]
 
 
 class _Fits:
     """Those of one revision of the ledger. A few are at hand, and the others wait on the shelf."""
 
     def __init__(self, ledger: Ledger, arm: str, shelf: Shelf) -> None:
-        self.shelf = shelf
+        self._ledger, self._arm, self.shelf = ledger, arm, shelf
         self._read = lru_cache(2)(partial(read_known, ledger, arm))
         self._fitted = lru_cache(_FITS_AT_HAND)(self._open)
         # Each span that has been met, with a moment in it.
@@ -156,6 +186,19 @@ class _Fits:
             self._spans[span] = as_of
             self.shelf.put(span, "span", span)
         return self._fitted(span)
+
+    @cached_property
+    def recent(self) -> _Recent | None:
+        """The stored fit of a large record, if no outcome has been corrected since and few have been added."""
+        size = outcomes.count_resolved(self._ledger)
+        if size < _LARGE or not (earlier := self.shelf.earlier()):
+            return None
+        few = int(_GROWTH * min(size, WINDOW))
+        added = outcomes.added_since(self._ledger, earlier.revision, few)
+        if added is None or self.shelf.forecasts - earlier.forecasts > max(few, _GROWTH * earlier.forecasts):
+            return None
+        lacks = [Question.model_validate(fields) for fields in added]
+        return _Recent(_Fits(self._ledger, self._arm, earlier).at(None), lacks)
 
     def _open(self, span: Span) -> Fitted:
         return Fitted(lambda: self._read(self._spans[span]).settled, self.shelf, span)

@@ -49,6 +49,21 @@ class Shelf:
         note = self.revision and self._ledger.note(_NOTE, name, self._arm)
         return note["part"] if note and note["stamp"] == self.stamp else None
 
+    def earlier(self) -> "Shelf | None":
+        """That of the fit in the ledger, if the same code made it at an earlier revision."""
+        note = self._ledger.note(_NOTE, "span", self._arm)
+        if not note or note["stamp"][0] != _CODE or note["stamp"][1] >= self.revision:
+            return None
+        shelf = Shelf(self._ledger, self._arm, note["stamp"][1])
+        shelf.stamp = note["stamp"]
+        return shelf
+
+    @property
+    def forecasts(self) -> int:
+        """How many of the arm's forecasts had resolved."""
+        count: int = self.stamp[2]
+        return count
+
     @cached_property
-    def stamp(self) -> list[object]:
+    def stamp(self) -> list[Any]:
         return [_CODE, self.revision, self.revision and outcomes.count_forecasts(self._ledger, self._arm)]

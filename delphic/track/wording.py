@@ -120,12 +120,25 @@ class Neighbours:
 
     def nearest(self, words: Words, least: float) -> NDArray[np.intp]:
         """Positions of the wordings that are at least so similar, nearest first. Of equals, the first wins."""
-        rarities = {word: self.rarities.get(word, self._rarest) for word in words}
+        similarity = self.similarities(words)
+        near = np.flatnonzero(similarity >= least)
+        return near[np.argsort(-similarity[near], kind="stable")]
+
+    def similarity(self, words: Words, other: Words) -> float:
+        """Of two wordings that need not be among those held."""
+        first, second = self._vector(words), self._vector(other)
+        lengths = math.hypot(*first.values()) * math.hypot(*second.values())
+        return sum(first[word] ** 2 for word in first.keys() & second.keys()) / (lengths or 1)
+
+    def similarities(self, words: Words) -> NDArray[np.float64]:
+        rarities = self._vector(words)
         overlap = np.zeros(len(self.lengths))
         for word in filter(self.holders.__contains__, rarities):
             if word not in self._arrays:
                 self._arrays[word] = np.array(self.holders[word])
             overlap[self._arrays[word]] += rarities[word] ** 2
-        similarity = overlap / self._lengths / (math.hypot(*rarities.values()) or 1)
-        near = np.flatnonzero(similarity >= least)
-        return near[np.argsort(-similarity[near], kind="stable")]
+        similarity: NDArray[np.float64] = overlap / self._lengths / (math.hypot(*rarities.values()) or 1)
+        return similarity
+
+    def _vector(self, words: Words) -> dict[str, float]:
+        return {word: self.rarities.get(word, self._rarest) for word in words}

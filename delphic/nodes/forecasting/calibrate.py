@@ -15,7 +15,7 @@ async def calibrate(state: ForecastState, step: Step) -> Update:
         return {space.field: pooled}
 
     def blend() -> Update:
-        fitted, own = step.workspace.track.at(step.record_time(question.as_of)), step.parts.signals
+        fitted, own = step.workspace.track.at(step.record_time(question.as_of), question), step.parts.signals
         known = Known(
             as_of=today_of(state),
             # No stock signal reads these two, and they are slow to gather.

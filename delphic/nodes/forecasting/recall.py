@@ -19,4 +19,5 @@ async def recall(state: ForecastState, step: Step) -> Update:
 
 
 def _base_rate(question: Question, subcategory: str | None, step: Step) -> Update:
-    return {"base_rate": step.workspace.track.at(step.record_time(question.as_of)).base_rate(question, subcategory)}
+    fitted = step.workspace.track.at(step.record_time(question.as_of), question)
+    return {"base_rate": fitted.base_rate(question, subcategory)}
