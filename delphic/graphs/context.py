@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import Annotated, Any
 
 from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.runtime import get_runtime
 from typing_extensions import TypedDict
 
@@ -26,9 +27,11 @@ class SettingsState(TypedDict, total=False):
 
 
 def chosen_settings(state: Mapping[str, Any], config: RunnableConfig) -> dict[str, Any]:
-    """The run's own, under those in `configurable`, under those in the context. Call it inside a node or a branch."""
+    """The run's own, under those in `configurable`, under those in the context."""
     configured = config.get("configurable", {})
+    token = var_child_runnable_config.set(config)  # LangGraph does this for a node, but not for a branch.
     runtime = get_runtime()  # There is none while the state is being edited.
+    var_child_runnable_config.reset(token)
     return {**state.get("settings", {}), **_named_in(configured), **_in_context(runtime and runtime.context)}
 
 

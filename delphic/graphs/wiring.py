@@ -6,7 +6,6 @@ from itertools import chain, count, pairwise
 from typing import Annotated, Any, NotRequired, Required, get_args, get_origin, get_type_hints
 
 from langchain_core.runnables import Runnable, RunnableConfig
-from langchain_core.runnables.config import set_config_context
 from langgraph.graph import StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel import Pregel
@@ -17,6 +16,7 @@ from delphic.domain.errors import InputError, suggestion
 from delphic.domain.settings import Settings
 from delphic.graphs.compiled import Form, Graph
 from delphic.graphs.context import SettingsState, chosen_settings, latest, settings_of
+from delphic.graphs.unwatched import spare_when_unwatched
 from delphic.graphs.user_nodes import Body, Check, Update, UserNode, as_body, run_is_sync
 from delphic.memory import check_parts
 from delphic.models.roles import Role
@@ -50,8 +50,7 @@ class Branch(Runnable[Any, Any]):
         config = config or {}
         if input.get(_DIVERTED) and input[_DIVERTED] == _superstep(config):
             return []
-        with set_config_context(config) as context:
-            chosen = context.run(chosen_settings, input, config)
+        chosen = chosen_settings(input, config)
         choice = self._choose(input, settings_of(chosen))
         if not isinstance(choice, list):
             return choice
@@ -152,6 +151,8 @@ class Wiring:
             graph.edges.remove((start, end))
             graph.add_conditional_edges(start, _unless_diverted(end), [end])
         compiled = graph.compile(**options)
+        for name in graph.nodes.keys() & (self._stock.keys() - self._own.keys()):
+            spare_when_unwatched(compiled.nodes[name])
         for name, node in self._own.items():
             if name in graph.nodes and isinstance(node, Pregel):  # So that it is drawn, and its state can be read.
                 compiled.nodes[name].subgraphs = [node]
@@ -175,7 +176,8 @@ class _Node(Runnable[Any, Any]):
         return await eventloop.run_async(self._run(input, config or {}, sync=False))
 
     async def _run(self, state: Any, config: RunnableConfig, *, sync: bool) -> Any:
-        run_is_sync.set(sync)
+        if sync or run_is_sync.get():
+            run_is_sync.set(sync)
         chosen = chosen_settings(state, config)
         step = Step(settings_of(chosen), await Workspace.current_async(), self._parts, role=self._role)
         result = await (self._guard(self._body, state, step) if self._guard else self._body(state, step))

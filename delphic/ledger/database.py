@@ -9,6 +9,7 @@ import weakref
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -97,13 +98,7 @@ class Database:
         if not rows:
             return
         self.require_writable()
-        insert = import_module(f"sqlalchemy.dialects.{self._engine.dialect.name}").insert(table)
-        keys = list(table.primary_key)
-        if replace:
-            others = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
-            connection.execute(insert.on_conflict_do_update(index_elements=keys, set_=others), rows)
-        else:
-            connection.execute(insert.on_conflict_do_nothing(index_elements=keys), rows)
+        connection.execute(_upsert(self._engine.dialect.name, table, replace), rows)
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
@@ -168,6 +163,15 @@ class Database:
         except (SQLAlchemyError, sqlite3.Error, OSError, zstandard.ZstdError) as error:
             cause = str(getattr(error, "orig", None) or error).splitlines()[0]
             raise StorageError(f"Cannot use {self._name}: {cause}. What it held before is untouched.") from error
+
+
+@cache
+def _upsert(dialect: str, table: sql.Table, replace: bool) -> Any:
+    insert, keys = import_module(f"sqlalchemy.dialects.{dialect}").insert(table), list(table.primary_key)
+    if not replace:
+        return insert.on_conflict_do_nothing(index_elements=keys)
+    others = {column.name: insert.excluded[column.name] for column in table.c if not column.primary_key}
+    return insert.on_conflict_do_update(index_elements=keys, set_=others)
 
 
 def _advisory_lock(name: str) -> sql.Executable:

@@ -24,6 +24,7 @@ _FORECAST, _RESOLUTION, _NOTE = tables.forecasts.c, tables.resolutions.c, tables
 _ATTEMPTS = sql.select(_FORECAST.arm, *(_FORECAST[name] for name in Answered._fields))
 _ATTEMPTS = _ATTEMPTS.order_by(_FORECAST.as_of, _FORECAST.made_at)
 _ANSWERED = _ATTEMPTS.where(_FORECAST.forecast.is_not(None))
+_REVISION = sql.select(sql.func.max(_RESOLUTION.revision))
 
 
 class Ledger:
@@ -156,7 +157,7 @@ class Ledger:
     def revision(self) -> int:
         """Rises whenever an outcome is recorded or corrected."""
         with self.database.transaction() as connection:
-            return connection.scalar(sql.select(sql.func.max(tables.resolutions.c.revision))) or 0
+            return connection.scalar(_REVISION) or 0
 
     def revisions(self) -> dict[str, int]:
         """The revision at which each occasion's outcome last changed."""

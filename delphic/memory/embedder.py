@@ -25,7 +25,8 @@ MAX_TOKENS = 64
 SIGNATURE = f"{REPOSITORY}/{WEIGHTS}/{MAX_TOKENS}"
 
 MAX_CHARS = 16 * MAX_TOKENS  # The tokenizer would read a whole text before truncating it.
-_loading = threading.Lock()
+# One text at a time: dozens of threads in the model would leave the event loop no core.
+_running = threading.Lock()
 
 
 class Embedder:
@@ -64,11 +65,11 @@ def embed(texts: Sequence[str]) -> Vectors:
 @lru_cache(maxsize=4096)  # Several nodes and arms embed the same question.
 def _embed_one(text: str) -> Vectors:
     # Never batched: the model scales its activations over the whole batch, which moves every vector.
-    with _loading:
+    with _running:
         tokenizer, session = _load()
-    ids = np.array([tokenizer.encode(text.encode(errors="replace").decode()).ids], dtype=np.int64)
-    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-    mean: Vectors = session.run(None, inputs)[0][0].mean(axis=0)
+        ids = np.array([tokenizer.encode(text.encode(errors="replace").decode()).ids], dtype=np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        mean: Vectors = session.run(None, inputs)[0][0].mean(axis=0)
     return mean / np.linalg.norm(mean)
 
 

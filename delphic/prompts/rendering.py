@@ -16,8 +16,10 @@ from delphic.models.profiles import PROFILES, Profile
 
 _FOLDER = Path(__file__).parent / "templates"
 _DIVIDER = re.compile(r"^=====[ \t]*\r?$", re.MULTILINE)
+_INCLUDE = re.compile(r'\{% include "(_\w+)" %\}\n?')
 # Stands for the divider while a template is filled, so that no variable can hold one.
 _MARK = uuid4().hex
+_DICT_METHODS = frozenset(dir(dict))
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 
 
@@ -57,6 +59,14 @@ class Prompts:
         return system.strip(), prompt.replace(_MARK, "=====").strip()
 
 
+class _Environment(Environment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """Jinja finds a dict's item only after an `AttributeError`, which is slow."""
+        if type(obj) is dict and attribute in obj and attribute not in _DICT_METHODS:
+            return obj[attribute]
+        return super().getattr(obj, attribute)
+
+
 def _environment(stock: dict[str, str], own: dict[str, str]) -> Environment:
     sources = stock | own | {f"stock/{name}": source for name, source in stock.items()}
     tags = {tag for source in sources.values() for tag in re.findall(r"</(\w+)>", source)}
@@ -68,7 +78,12 @@ def _environment(stock: dict[str, str], own: dict[str, str]) -> Environment:
             return as_text(str(value)) if isinstance(value, (list, dict)) else value
         return delimiter.sub("&lt;", value) if "<" in value else value
 
-    environment = Environment(
+    def whole(source: str) -> str:
+        """An include costs more than filling most parts, so stock ones are written in."""
+        return _INCLUDE.sub(lambda part: part[0] if part[1] in own else whole(stock[part[1]]), source)
+
+    sources = {name: source if name in own else whole(source) for name, source in sources.items()}
+    environment = _Environment(
         loader=DictLoader({name: _DIVIDER.sub(_MARK, source) for name, source in sources.items()}),
         undefined=StrictUndefined,
         finalize=as_text,

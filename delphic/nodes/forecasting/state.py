@@ -2,8 +2,10 @@
 
 import operator
 from datetime import datetime
+from functools import lru_cache
 from typing import Annotated, Any
 
+import orjson
 from typing_extensions import TypedDict
 
 from delphic.domain.forecast import BaseRate, Blend, ForecastFields, Recalled, Receipt, Research, Turn
@@ -70,7 +72,16 @@ class ForecastOutput(TypedDict):
 
 
 def question_of(state: ForecastState) -> Question:
-    return Question.model_validate(state["question"])
+    """Nearly every node asks, so it is parsed once for each content."""
+    try:
+        return _parsed(orjson.dumps(state["question"]))
+    except TypeError:  # An edit may have put in what is not JSON.
+        return Question.model_validate(state["question"])
+
+
+@lru_cache(maxsize=512)
+def _parsed(question: bytes) -> Question:
+    return Question.model_validate(orjson.loads(question))
 
 
 def documents_of(state: ForecastState) -> list[Document]:
