@@ -20,7 +20,7 @@ from delphic.graphs.unwatched import spare_when_unwatched
 from delphic.graphs.user_nodes import Body, Check, Update, UserNode, as_body, run_is_sync
 from delphic.memory import check_parts
 from delphic.models.roles import Role
-from delphic.runtime.step import Parts, Step
+from delphic.runtime.step import OwnNode, Parts, Step
 from delphic.runtime.workspace import Workspace
 from delphic.system import eventloop
 
@@ -82,12 +82,13 @@ class Wiring:
         self._own: dict[str, UserNode] = dict(keywords.get("nodes", {}))
         for name in {*self._own, *keywords.get("after", {})} - stock.keys():
             raise InputError(f"There is no node {name!r}. {suggestion(name, list(stock))}")
-        swaps = dict(self._own)
+        own_nodes = [OwnNode(name, name, node) for name, node in self._own.items()]
         self._inserted: dict[str, list[str]] = {}
         for anchor, nodes in keywords.get("after", {}).items():
             for node in nodes if isinstance(nodes, list | tuple) else [nodes]:
                 name = self._free_name(node, anchor)
-                self._own[name] = swaps[f"{name} after {anchor}"] = node
+                self._own[name] = node
+                own_nodes.append(OwnNode(name, anchor, node))
                 self._inserted.setdefault(anchor, []).append(name)
         for name, node in self._own.items():
             if not (callable(node) or isinstance(node, Runnable)):
@@ -95,7 +96,7 @@ class Wiring:
         self._extra_keys = _keys_of(keywords.get("state", {}))
         self._in_subgraphs: set[str] = set()
         check_parts(keywords.get("memory"), keywords.get("embeddings"))
-        self.parts = Parts.of(swaps, **{name: keywords[name] for name in _PARTS if name in keywords})
+        self.parts = Parts.of(own_nodes, **{name: keywords[name] for name in _PARTS if name in keywords})
 
     def graph(self, state: type, *, output: type, input: type | None = None) -> Builder:
         """An empty graph, whose state also holds the run's settings and the user's keys. A subgraph has no `input`."""

@@ -100,4 +100,4 @@ async def attempt_all(
 def _records_itself(graph: Any) -> bool:
     """Whether the stock `record` is its last node."""
     parts = getattr(graph, "parts", None)
-    return isinstance(parts, Parts) and not any(name.split()[-1] == "record" for name in parts.swaps)
+    return isinstance(parts, Parts) and not parts.swapped_at("record")

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property, lru_cache, partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydantic import BaseModel
 
@@ -40,13 +40,26 @@ _USUAL = Settings()
 _STOCK_PROMPTS = Prompts()
 
 
+class OwnNode(NamedTuple):
+    """A user's node. `anchor` is the stock node that it follows or, if it has the same name, replaces."""
+
+    name: str
+    anchor: str
+    node: Any
+
+    @property
+    def label(self) -> str:
+        """Setups and backtests are stored under this."""
+        return self.name if self.name == self.anchor else f"{self.name} after {self.anchor}"
+
+
 @dataclass(frozen=True)
 class Parts:
     """The live objects that were given to a graph's builder."""
 
     model: ModelSpec | None = None
     retriever: "BaseRetriever | None" = None
-    swaps: Mapping[str, Any] = field(default_factory=dict)
+    own_nodes: tuple[OwnNode, ...] = ()
     prompts: Prompts = _STOCK_PROMPTS
     embeddings: "Embeddings | None" = None
     memory: Any = None
@@ -55,7 +68,7 @@ class Parts:
     @classmethod
     def of(
         cls,
-        swaps: Mapping[str, Any] | None = None,
+        own_nodes: Sequence[OwnNode] = (),
         *,
         model: Any = None,
         search: "BaseRetriever | None" = None,
@@ -68,7 +81,7 @@ class Parts:
         return cls(
             model if model is None or isinstance(model, ModelSpec) else ModelSpec.of(model),
             search,
-            dict(swaps or {}),
+            tuple(own_nodes),
             prompts if isinstance(prompts, Prompts) else _STOCK_PROMPTS if prompts is None else Prompts(prompts),
             embeddings,
             memory,
@@ -77,7 +90,11 @@ class Parts:
 
     @property
     def swapped(self) -> tuple[str, ...]:
-        return tuple(sorted(self.swaps))
+        return tuple(sorted(one.label for one in self.own_nodes))
+
+    def swapped_at(self, *anchors: str) -> list[str]:
+        """The labels of the user's nodes that replace or follow these."""
+        return sorted(one.label for one in self.own_nodes if one.anchor in anchors)
 
     @cached_property
     def search(self) -> "Search | None":
@@ -90,7 +107,7 @@ class Parts:
         parts = {
             "model": self.model and self.model.lasting_key,
             "search": describe(self.retriever).digest if self.retriever is not None else None,
-            "nodes": {name: describe(node).digest for name, node in self.swaps.items()},
+            "nodes": {one.label: describe(one.node).digest for one in self.own_nodes},
             "prompts": self.prompts.fingerprint(),
             "embeddings": describe(self.embeddings).digest if self.embeddings is not None else None,
             "memory": describe(self.memory).digest if self.memory is not None else None,

@@ -79,7 +79,7 @@ async def _known_history(question: Question, step: Step) -> tuple[Series | None,
 
 
 def _stands_alone(step: Step) -> bool:
-    return not (step.settings.agents or step.parts.signals or step.parts.swaps)
+    return not (step.settings.agents or step.parts.signals or step.parts.own_nodes)
 
 
 async def _fetched(name: str, question: Question, step: Step) -> tuple[Series | None, list[str]]:
@@ -107,7 +107,7 @@ def setup_of(step: Step) -> Update:
     models = _panel_models(step)
     if not models:
         return {"setup": NO_PANEL, "models": []}
-    changed = [name for name in step.parts.swapped if name.split()[-1] in _PANEL_NODES]
+    changed = step.parts.swapped_at(*_PANEL_NODES)
     prompts = step.parts.prompts.fingerprint("agent", "merge")
     shape = step.settings.model_dump(include=_SHAPE), changed, *([prompts] if prompts else [])
     setup = f"{' + '.join(model.lasting_key for model in models)} #{fingerprint(shape, length=6)}"
