@@ -17,7 +17,7 @@ from delphic.domain.pooling import clipped, sigmoid
 from delphic.domain.question import Question
 from delphic.track.known import Settled
 from delphic.track.regression import Coefficients, Observation, effect, fit
-from delphic.track.traits import VALUES, WIDTHS, Profile, even_odds, form_of
+from delphic.track.traits import VALUES, WIDTHS, Placement, even_odds, form_of
 from delphic.track.wording import Neighbours, Phrasebook, words_of
 
 _LARGE_FAMILY = 30
@@ -64,11 +64,11 @@ class ReferenceClasses:
         classes = cls(Phrasebook.of(wordings), Neighbours.of(wordings), list(map(_precedent, cases)), series)
         sourced = (case.question for case in cases if case.question.source)
         classes.sources = {classes.phrasebook.kin(words_of(one.question))[0]: one.source for one in sourced}
-        profiles = [classes.profile(case.question, case.asked_at, case.subcategory) for case in settled]
-        classes.values = _recorded_values(profiles)
-        classes.sizes = _effective_sizes(dict(zip(events, zip(profiles, settled, strict=True), strict=True)).values())
-        classes.luck = _luck(zip(profiles, settled, strict=True))
-        classes._fit(zip(profiles, settled, events, strict=True))
+        placements = [classes.placement(case.question, case.asked_at, case.subcategory) for case in settled]
+        classes.values = _recorded_values(placements)
+        classes.sizes = _effective_sizes(dict(zip(events, zip(placements, settled, strict=True), strict=True)).values())
+        classes.luck = _luck(zip(placements, settled, strict=True))
+        classes._fit(zip(placements, settled, events, strict=True))
         return classes
 
     @classmethod
@@ -76,19 +76,19 @@ class ReferenceClasses:
         return cls(Phrasebook(**data.pop("phrasebook")), Neighbours(**data.pop("neighbours")), **data)
 
     def base_rate(self, question: Question, subcategory: str | None) -> BaseRate:
-        profile = self.profile(question, question.as_of or utc.now(), subcategory)
-        cases, usual = self.sizes.get(profile.family, 0.0), self.usual.get(profile.family, 0.0)
-        luck = self.luck.get(profile.family, 0.0)
+        placement = self.placement(question, question.as_of or utc.now(), subcategory)
+        cases, usual = self.sizes.get(placement.family, 0.0), self.usual.get(placement.family, 0.0)
+        luck = self.luck.get(placement.family, 0.0)
         rates = {}
-        for label, traits in profile.particular(self._earlier_values(profile)).items():
+        for label, traits in placement.particular(self._earlier_values(placement)).items():
             # Questions asked together rise and fall together. What sets them apart is soon known, but what is common
             # to them may be luck, and counts as far as it stands out from that.
-            common = effect(self.coefficients, profile.common(label)) + usual
+            common = effect(self.coefficients, placement.common(label)) + usual
             shift = (common and common**3 / (common**2 + luck)) + effect(self.coefficients, traits) - usual
             rates[label] = clipped(sigmoid(even_odds(question.choices) + shift * cases / (cases + 1)))
-        near = self.neighbours.nearest(profile.words, _least_similarity(profile))
+        near = self.neighbours.nearest(placement.words, _least_similarity(placement))
         # One-off questions are like cases only where their words are alike.
-        like = self.sizes.get(_template_of(profile), cases) if profile.template else min(cases, len(near))
+        like = self.sizes.get(_template_of(placement), cases) if placement.template else min(cases, len(near))
         return BaseRate(
             probabilities=question.choices.ordered(question.choices.completed(rates)),
             sample_size=round(float(like), 1),
@@ -97,45 +97,45 @@ class ReferenceClasses:
 
     def is_close_to_any(self, question: Question, others: Sequence[Question]) -> bool:
         """Whether one of these, which the fit lacks, is of the question's series or would be among its precedents."""
-        profile = self.profile(question, None, None)
-        nearest = np.sort(self.neighbours.similarities(profile.words))[-_PRECEDENTS:]
+        placement = self.placement(question, None, None)
+        nearest = np.sort(self.neighbours.similarities(placement.words))[-_PRECEDENTS:]
         # The latest wins a tie, and the two ways to a similarity round differently.
-        least = max(_least_similarity(profile), nearest[0] if len(nearest) == _PRECEDENTS else 0) - 1e-9
+        least = max(_least_similarity(placement), nearest[0] if len(nearest) == _PRECEDENTS else 0) - 1e-9
         return any(
-            other.series == profile.series or self.neighbours.similarity(profile.words, other.words) >= least
-            for other in (self.profile(one, None, None) for one in others)
+            other.series == placement.series or self.neighbours.similarity(placement.words, other.words) >= least
+            for other in (self.placement(one, None, None) for one in others)
         )
 
-    def profile(self, question: Question, asked_at: datetime | None, subcategory: str | None) -> Profile:
+    def placement(self, question: Question, asked_at: datetime | None, subcategory: str | None) -> Placement:
         words, form = words_of(question.question), form_of(question.choices)
         phrase, template = self.phrasebook.kin(words)
         # A question that names no source or series takes them from those that are worded like it.
         source = question.source or (phrase and self.sources.get(phrase, ""))
         series = _stated_series(question) or self.series.get(worded := _worded_series(question), worded)
         asked_on, family = asked_at.date() if asked_at else None, f"{form}: {phrase or source}"
-        return Profile(question, asked_on, subcategory, words, form, source, family, template, series)
+        return Placement(question, asked_on, subcategory, words, form, source, family, template, series)
 
     def kind(self, question: Question) -> str:
         """The kind of work that it is: its family if that is large, or else the other questions of its source."""
-        profile = self.profile(question, None, None)
-        is_large = self.sizes.get(profile.family, 0) >= _LARGE_FAMILY
-        return profile.family if is_large else f"{profile.form}: {profile.source}"
+        placement = self.placement(question, None, None)
+        is_large = self.sizes.get(placement.family, 0) >= _LARGE_FAMILY
+        return placement.family if is_large else f"{placement.form}: {placement.source}"
 
-    def _earlier_values(self, profile: Profile) -> list[float]:
-        recorded = self.values.get(profile.series, [])
-        before = bisect_left(recorded, [profile.asked_on.toordinal()]) if profile.asked_on else 0
+    def _earlier_values(self, placement: Placement) -> list[float]:
+        recorded = self.values.get(placement.series, [])
+        before = bisect_left(recorded, [placement.asked_on.toordinal()]) if placement.asked_on else 0
         return [value for _, value in recorded[max(0, before - VALUES) : before]]
 
-    def _fit(self, cases: Iterable[tuple[Profile, Settled, str]]) -> None:
+    def _fit(self, cases: Iterable[tuple[Placement, Settled, str]]) -> None:
         rows, particulars = [], defaultdict(list)
-        for profile, case, event in cases:
+        for placement, case, event in cases:
             # The two rows of a pair such as Over and Under say the same thing.
-            weight = 0.5 if profile.form == "which" and len(profile.labels) == 2 else 1.0
-            for label, traits in profile.particular(self._earlier_values(profile)).items():
+            weight = 0.5 if placement.form == "which" and len(placement.labels) == 2 else 1.0
+            for label, traits in placement.particular(self._earlier_values(placement)).items():
                 if result := case.resolution.results.get(label):
-                    every = profile.common(label) | traits | profile.luck(event, result.known_at.date())
+                    every = placement.common(label) | traits | placement.luck(event, result.known_at.date())
                     rows.append(Observation(every, bool(result.happened), even_odds(case.question.choices), weight))
-                    particulars[profile.family].append(traits)
+                    particulars[placement.family].append(traits)
         self.coefficients = fit(rows, WIDTHS, refits=2)
         self.usual = {
             family: fmean(effect(self.coefficients, traits) for traits in some) for family, some in particulars.items()
@@ -144,16 +144,16 @@ class ReferenceClasses:
         self.coefficients = {key: one for key, one in self.coefficients.items() if not key.startswith(("event", "day"))}
 
 
-def _recorded_values(profiles: Iterable[Profile]) -> dict[str, list[list[float]]]:
-    """The day and the current value of each asking, by series."""
+def _recorded_values(placements: Iterable[Placement]) -> dict[str, list[list[float]]]:
+    """The day and the current value of each occasion, by series."""
     values: dict[str, dict[int, float]] = defaultdict(dict)
-    for one in profiles:
+    for one in placements:
         if one.asked_on and one.question.current_value is not None:
             values[one.series][one.asked_on.toordinal()] = one.question.current_value
     return {series: sorted([day, value] for day, value in by_day.items()) for series, by_day in values.items()}
 
 
-def _effective_sizes(events: Iterable[tuple[Profile, Settled]]) -> dict[str, float]:
+def _effective_sizes(events: Iterable[tuple[Placement, Settled]]) -> dict[str, float]:
     """Events by family and by template. Those of one day count for less."""
     sizes: dict[str, float] = defaultdict(float)
     days = Counter((group, _settled_on(case)) for one, case in events for group in (one.family, _template_of(one)))
@@ -162,14 +162,14 @@ def _effective_sizes(events: Iterable[tuple[Profile, Settled]]) -> dict[str, flo
     return dict(sizes)
 
 
-def _luck(cases: Iterable[tuple[Profile, Settled]]) -> dict[str, float]:
+def _luck(cases: Iterable[tuple[Placement, Settled]]) -> dict[str, float]:
     """Luck evens out over stretches of time: as many as a family's typical outcomes would fit end to end."""
     spans: dict[str, list[tuple[int, int]]] = defaultdict(list)
     # One-off questions share little but the day on which they settle, which the regression allows for.
-    for profile, case in (pair for pair in cases if pair[0].template):
-        for result in filter(None, map(case.resolution.results.get, profile.labels)):
-            start = profile.asked_on or result.known_at.date()
-            spans[profile.family].append((start.toordinal(), result.known_at.toordinal() + 1))
+    for placement, case in (pair for pair in cases if pair[0].template):
+        for result in filter(None, map(case.resolution.results.get, placement.labels)):
+            start = placement.asked_on or result.known_at.date()
+            spans[placement.family].append((start.toordinal(), result.known_at.toordinal() + 1))
     luck = {}
     for family, some in spans.items():
         starts, ends = zip(*some, strict=True)
@@ -179,12 +179,12 @@ def _luck(cases: Iterable[tuple[Profile, Settled]]) -> dict[str, float]:
     return luck
 
 
-def _least_similarity(profile: Profile) -> float:
-    return _SIMILAR_IN_A_FAMILY if profile.template else _SIMILAR
+def _least_similarity(placement: Placement) -> float:
+    return _SIMILAR_IN_A_FAMILY if placement.template else _SIMILAR
 
 
-def _template_of(profile: Profile) -> str:
-    return f"{profile.family} / {profile.template}"
+def _template_of(placement: Placement) -> str:
+    return f"{placement.family} / {placement.template}"
 
 
 def _stated_series(question: Question) -> str:

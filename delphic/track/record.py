@@ -13,8 +13,8 @@ from delphic.domain.resolution import Case
 from delphic.ledger import Ledger, outcomes
 from delphic.track.blend import Blended, blended
 from delphic.track.classes import ReferenceClasses
+from delphic.track.fit_cache import FitCache
 from delphic.track.known import WINDOW, Opinions, Settled, Span, read_known
-from delphic.track.shelf import Shelf
 from delphic.track.signals import Known, Signal
 from delphic.track.weights import Weights
 
@@ -33,8 +33,8 @@ _LARGE, _GROWTH = 1000, 0.01
 class Fitted:
     """All that is learned from one set of settled questions, which is read only if needed. Safe between threads."""
 
-    def __init__(self, read: Callable[[], Sequence[Settled]], shelf: Shelf, span: Span) -> None:
-        self._read, self._shelf, self._span = read, shelf, span
+    def __init__(self, read: Callable[[], Sequence[Settled]], cache: FitCache, span: Span) -> None:
+        self._read, self._cache, self._span = read, cache, span
         self._parts: dict[str, Any] = {}
         self._lock = RLock()
         self._fold_of: dict[str, int] = self._part("folds", lambda: _folds(read()), dict)
@@ -45,8 +45,8 @@ class Fitted:
 
     def resolved(self, question: Question) -> Sequence[Case]:
         """The questions on record but this one, with the results that were known."""
-        own = _asking(question)
-        others = (case for case in self._read() if own not in self._fold_of or _asking(case.question) != own)
+        own = _occasion(question)
+        others = (case for case in self._read() if own not in self._fold_of or _occasion(case.question) != own)
         return [Case(case.question, case.resolution) for case in others]
 
     def blend(self, question: Question, known: Known, signals: Sequence[Signal], setup: str) -> Blended:
@@ -76,11 +76,11 @@ class Fitted:
         restore: Callable[[Any], Part] | None = None,
     ) -> Part:
         """What `learn` makes of the other questions with such an answer space: lists, or scales."""
-        fold = self._fold_of.get(_asking(question))
+        fold = self._fold_of.get(_occasion(question))
 
         def make() -> Part:
             others = (
-                case for case in self._read() if fold is None or self._fold_of.get(_asking(case.question)) != fold
+                case for case in self._read() if fold is None or self._fold_of.get(_occasion(case.question)) != fold
             )
             return learn([case for case in others if bool(case.question.kind) == bool(question.kind)])
 
@@ -90,26 +90,26 @@ class Fitted:
         return self._learned("classes", question, ReferenceClasses.of, ReferenceClasses.restored)
 
     def _part(self, name: str, make: Callable[[], Part], restore: Callable[[Any], Part] | None) -> Part:
-        """Made once. A part that `restore` can rebuild from its JSON data also goes on the shelf."""
+        """Made once. A part that `restore` can rebuild from its JSON data also goes in the cache."""
         with self._lock:
             if name not in self._parts:
-                if restore and (data := self._shelf.get(self._span, name)) is not None:
+                if restore and (data := self._cache.get(self._span, name)) is not None:
                     self._parts[name] = restore(data)
                 else:
                     self._parts[name] = make()
                     if restore:
-                        self._shelf.put(self._span, name, self._parts[name])
+                        self._cache.put(self._span, name, self._parts[name])
             part: Part = self._parts[name]
         return part
 
 
-def _asking(question: Question) -> str:
-    """What tells a question on record from a new asking of it. One with no dates is new each time."""
+def _occasion(question: Question) -> str:
+    """What tells a question on record from a new occasion of it. One with no dates is new each time."""
     return fingerprint(question.key, question.as_of, question.due, length=16) if question.as_of or question.due else ""
 
 
 def _folds(settled: Sequence[Settled]) -> dict[str, int]:
-    return {asking: at % _FOLDS for at, case in enumerate(settled) if (asking := _asking(case.question))}
+    return {occasion: at % _FOLDS for at, case in enumerate(settled) if (occasion := _occasion(case.question))}
 
 
 def _scale_weights(settled: list[Settled], setup: str) -> "ScaleWeights":
@@ -156,8 +156,8 @@ class TrackRecord:
     def _current(self) -> "_Fits":
         revision = self._ledger.revision()
         with self._lock:
-            if self._fits is None or revision > self._fits.shelf.revision:
-                self._fits = _Fits(self._ledger, self._arm, Shelf(self._ledger, self._arm, revision))
+            if self._fits is None or revision > self._fits.cache.revision:
+                self._fits = _Fits(self._ledger, self._arm, FitCache(self._ledger, self._arm, revision))
             return self._fits
 
 
@@ -167,38 +167,38 @@ class _Recent(NamedTuple):
 
 
 class _Fits:
-    """Those of one revision of the ledger. A few are at hand, and the others wait on the shelf."""
+    """Those of one revision of the ledger. A few are at hand, and the others wait in the cache."""
 
-    def __init__(self, ledger: Ledger, arm: str, shelf: Shelf) -> None:
-        self._ledger, self._arm, self.shelf = ledger, arm, shelf
+    def __init__(self, ledger: Ledger, arm: str, cache: FitCache) -> None:
+        self._ledger, self._arm, self.cache = ledger, arm, cache
         self._read = lru_cache(2)(partial(read_known, ledger, arm))
         self._fitted = lru_cache(_FITS_AT_HAND)(self._open)
         # Each span that has been met, with a moment in it.
         self._spans: dict[Span, datetime | None] = {}
-        if stored := shelf.stored("span"):
+        if stored := cache.stored("span"):
             self._spans[Span(stored["since"] and datetime.fromisoformat(stored["since"]), None)] = None
 
     def at(self, as_of: datetime | None) -> Fitted:
         span = next((span for span in reversed(self._spans) if span.holds_at(as_of)), None)
         if span is None:
-            _ = self.shelf.stamp  # Taken before the reading, so that no fit passes for newer than it is.
+            _ = self.cache.stamp  # Taken before the reading, so that no fit passes for newer than it is.
             span = self._read(as_of).span
             self._spans[span] = as_of
-            self.shelf.put(span, "span", span)
+            self.cache.put(span, "span", span)
         return self._fitted(span)
 
     @cached_property
     def recent(self) -> _Recent | None:
         """The stored fit of a large record, if no outcome has been corrected since and few have been added."""
         size = outcomes.count_resolved(self._ledger)
-        if size < _LARGE or not (earlier := self.shelf.earlier()):
+        if size < _LARGE or not (earlier := self.cache.earlier()):
             return None
         few = int(_GROWTH * min(size, WINDOW))
         added = outcomes.added_since(self._ledger, earlier.revision, few)
-        if added is None or self.shelf.forecasts - earlier.forecasts > max(few, _GROWTH * earlier.forecasts):
+        if added is None or self.cache.forecasts - earlier.forecasts > max(few, _GROWTH * earlier.forecasts):
             return None
         lacks = [Question.model_validate(fields) for fields in added]
         return _Recent(_Fits(self._ledger, self._arm, earlier).at(None), lacks)
 
     def _open(self, span: Span) -> Fitted:
-        return Fitted(lambda: self._read(self._spans[span]).settled, self.shelf, span)
+        return Fitted(lambda: self._read(self._spans[span]).settled, self.cache, span)

@@ -46,7 +46,7 @@ Form = Literal["whether", "which", "which ones"]
 
 
 @dataclass(frozen=True, slots=True)
-class Profile:
+class Placement:
     """A question placed among its kin. `template` is empty for a one-off, whose family is its source's one-offs."""
 
     question: Question

@@ -19,7 +19,7 @@ _CODE = fingerprint([source.read_text("utf-8") for source in sorted(Path(__file_
 _MAX_BYTES = 100_000_000
 
 
-class Shelf:
+class FitCache:
     """The fits of one arm at one revision of the ledger. A fit has several parts, each plain data under a name."""
 
     def __init__(self, ledger: Ledger, arm: str, revision: int) -> None:
@@ -49,14 +49,14 @@ class Shelf:
         note = self.revision and self._ledger.note(_NOTE, name, self._arm)
         return note["part"] if note and note["stamp"] == self.stamp else None
 
-    def earlier(self) -> "Shelf | None":
+    def earlier(self) -> "FitCache | None":
         """That of the fit in the ledger, if the same code made it at an earlier revision."""
         note = self._ledger.note(_NOTE, "span", self._arm)
         if not note or note["stamp"][0] != _CODE or note["stamp"][1] >= self.revision:
             return None
-        shelf = Shelf(self._ledger, self._arm, note["stamp"][1])
-        shelf.stamp = note["stamp"]
-        return shelf
+        cache = FitCache(self._ledger, self._arm, note["stamp"][1])
+        cache.stamp = note["stamp"]
+        return cache
 
     @property
     def forecasts(self) -> int:
