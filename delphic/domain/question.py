@@ -1,4 +1,4 @@
-"""A question and its evidence. Neither can carry the answer: see `resolution.py`."""
+"""A question. Neither it nor its evidence can carry the answer: see `resolution.py`."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -6,24 +6,23 @@ from datetime import date, datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PlainSerializer,
     PlainValidator,
-    ValidationError,
     field_validator,
     model_validator,
 )
 
 from delphic.domain import limits
-from delphic.domain.errors import InputError, describe_invalid
+from delphic.domain.document import Document, with_unique_ids
+from delphic.domain.errors import InputError
 from delphic.domain.fingerprint import fingerprint
+from delphic.domain.given import GivenFields
 from delphic.domain.series import Series
 from delphic.domain.spaces import Choices, Pair, choices
 from delphic.domain.spaces.range import Range
-from delphic.domain.utc import EndMoment, KnownMoment, StartMoment, now, start_of
+from delphic.domain.utc import EndMoment, StartMoment, now, start_of
 
 if TYPE_CHECKING:
     from delphic.domain.spaces.scale import Scale
@@ -83,40 +82,7 @@ _History = Annotated[
 _Level = Annotated[float | date | None, BeforeValidator(_level)]
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True, allow_inf_nan=False
-    )
-
-    @classmethod
-    def parse(cls, fields: Mapping[str, Any]) -> Self:
-        """Like the constructor, but None means absent and a fault is one plain message."""
-        try:
-            return cls.model_validate({name: value for name, value in fields.items() if value is not None})
-        except ValidationError as error:
-            raise InputError(describe_invalid(error)) from None
-
-
-class Document(_Record):
-    """One piece of evidence."""
-
-    id: str = Field("", max_length=limits.MAX_ID_CHARS, description="What agents cite. Numbered if left out.")
-    title: str = ""
-    text: str = ""
-    url: str = ""
-    published: KnownMoment | None = Field(None, description="A bare day, or its midnight, counts from its end, in UTC.")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_any_shape(cls, given: Any) -> Any:
-        if isinstance(given, str):
-            return {"text": given}
-        if isinstance(given, Mapping):
-            return {name: value for name, value in given.items() if value not in (None, "")}
-        return given
-
-
-class Question(_Record):
+class Question(GivenFields):
     """A list of outcomes to be given probabilities or, with a `kind`, a number or a date."""
 
     question: str = Field(max_length=limits.MAX_QUESTION_CHARS, description="What is to be forecast.")
@@ -138,7 +104,7 @@ class Question(_Record):
     evidence: tuple[Document, ...] = Field((), max_length=limits.MAX_DOCUMENTS)
     url: str = Field("", description="The page of the market or data series.")
     source: str = Field("", description="Where the question came from. Scores are also given by source.")
-    series: str = Field("", description="Shared by every asking of a recurring question.")
+    series: str = Field("", description="Shared by all the questions that recur as one series.")
     current_value: float | None = Field(None, description="The latest value of the quantity that is asked about.")
     kind: Literal["numeric", "date", "discrete"] | None = _optional("Leave it out for a list of outcomes.")
     unit: Annotated[str, Field(max_length=limits.MAX_LABEL_CHARS)] | None = _optional("The unit of the answer.")
@@ -266,7 +232,7 @@ class Question(_Record):
 
     @property
     def subject(self) -> str:
-        """The same for every asking of a recurring question, whatever its id."""
+        """The same each time a recurring question is asked, whatever its id."""
         return fingerprint(self.series or self.question.casefold(), length=12)
 
     def packed(self) -> dict[str, Any]:
@@ -279,15 +245,3 @@ class Question(_Record):
         """As JSON. A history's values are evidence too, and may run past `as_of`."""
         fields = self.model_dump(mode="json", exclude={"evidence", *["history"] * isinstance(self.history, Series)})
         return fields | self._recent_values() if self.kind else fields
-
-
-def with_unique_ids(documents: tuple[Document, ...]) -> tuple[Document, ...]:
-    """Number the documents whose id is missing or already taken."""
-    given = {document.id for document in documents}
-    free = (f"d{number}" for number in range(1, 2 * len(documents) + 1) if f"d{number}" not in given)
-    taken = {""}
-    unique = []
-    for document in documents:
-        unique.append(document.model_copy(update={"id": next(free)}) if document.id in taken else document)
-        taken.add(document.id)
-    return tuple(unique)

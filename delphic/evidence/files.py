@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from delphic.domain import limits
+from delphic.domain.document import Document, with_unique_ids
 from delphic.domain.errors import InputError
-from delphic.domain.question import Document, with_unique_ids
 from delphic.evidence.html import read_html
 from delphic.evidence.loaders import load_pdf, load_word
 from delphic.sources.documents import DOCUMENT, document_fields, latest_date, read_document

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from delphic.domain.question import Document
+from delphic.domain.document import Document
 from delphic.domain.utc import is_known
 
 

@@ -9,9 +9,9 @@ from typing import Any
 from urllib.parse import urldefrag
 
 from delphic.domain import utc
+from delphic.domain.document import Document
 from delphic.domain.errors import ServiceError
 from delphic.domain.forecast import Research
-from delphic.domain.question import Document
 from delphic.evidence.gate import distinct, gate
 from delphic.evidence.pages import fetch_page
 from delphic.evidence.providers import Search

@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from delphic.domain import limits
+from delphic.domain.document import Document
 from delphic.domain.errors import InputError
-from delphic.domain.question import Document
 from delphic.sources.dates import dates_in
 
 _LINKED_DATE = r'"(?:date(?:Published|Modified|Created)|uploadDate)"\s*:\s*"([^"]+)"'

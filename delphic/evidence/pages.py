@@ -5,8 +5,8 @@ from email.message import Message
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TYPE_CHECKING
 
+from delphic.domain.document import Document
 from delphic.domain.errors import InputError, ServiceError
-from delphic.domain.question import Document
 from delphic.evidence.html import read_html
 from delphic.system.http import Deadline, Reply, UnreachableError, download, quotable
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from typing_extensions import TypedDict
 
-from delphic.domain.question import Document
+from delphic.domain.document import Document
 from delphic.domain.utc import spell
 from delphic.evidence.ranking import by_relevance
 from delphic.evidence.tidying import tidied, without_markup

@@ -10,8 +10,9 @@ from uuid import uuid4
 import sqlalchemy as sql
 
 from delphic.domain import utc
+from delphic.domain.document import Document
 from delphic.domain.forecast import NO_PANEL, Forecast, Usage, total_usage
-from delphic.domain.question import Document, Question
+from delphic.domain.question import Question
 from delphic.domain.resolution import Case, Resolution
 from delphic.ledger import corrections, occasions, tables
 from delphic.ledger.database import Database
@@ -119,8 +120,8 @@ class Ledger:
             found[row.question_key].append(_answered(row))
         return dict(found)
 
-    def evidence(self, pool: str | None) -> list[Document]:
-        query = sql.select(tables.pools).filter_by(key=pool)
+    def evidence(self, evidence_key: str | None) -> list[Document]:
+        query = sql.select(tables.pools).filter_by(key=evidence_key)
         return [Document.model_validate(document) for row in self._rows(query) for document in row.documents]
 
     def occasions(self, ids: Iterable[str]) -> defaultdict[str, list[Occasion]]:

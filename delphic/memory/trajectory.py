@@ -4,8 +4,9 @@ import asyncio
 from dataclasses import dataclass
 from datetime import datetime
 
+from delphic.domain.document import Document
 from delphic.domain.forecast import Forecast
-from delphic.domain.question import Document, Question
+from delphic.domain.question import Question
 from delphic.ledger import Ledger
 
 

@@ -2,7 +2,8 @@
 
 import asyncio
 
-from delphic.domain.question import Document, Question, with_unique_ids
+from delphic.domain.document import Document, with_unique_ids
+from delphic.domain.question import Question
 from delphic.evidence.gate import distinct, gate
 from delphic.evidence.routing import EvidenceLimit, Excerpt, excerpts
 

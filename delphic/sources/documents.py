@@ -9,8 +9,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from delphic.domain import limits
+from delphic.domain.document import Document
 from delphic.domain.errors import InputError
-from delphic.domain.question import Document
 from delphic.sources.cells import is_blank, read_date, structured
 from delphic.sources.dates import dates_in
 from delphic.sources.fields import Fields

@@ -8,9 +8,10 @@ from datetime import datetime, timedelta
 from numbers import Real
 from typing import Any
 
+from delphic.domain.document import Document
 from delphic.domain.errors import ForecastError, InputError
 from delphic.domain.forecast import BaseRate, Turn
-from delphic.domain.question import Document, Question
+from delphic.domain.question import Question
 from delphic.domain.resolution import Case
 from delphic.domain.series import Series
 from delphic.domain.spaces import Answer, OneOf, Pair

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
+from delphic.domain.document import Document
 from delphic.domain.errors import ServiceError
-from delphic.domain.question import Document
 from delphic.evidence.providers.dates import latest_meaning
 from delphic.system.http import reading
 

@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
+from delphic.domain.document import Document
 from delphic.domain.errors import DelphicError, InputError, ServiceError
 from delphic.domain.fingerprint import fingerprint
-from delphic.domain.question import Document
 from delphic.evidence.providers.dates import latest_meaning
 from delphic.evidence.providers.hits import SECONDS, Hit, Search
 from delphic.models.descriptions import describe

@@ -5,9 +5,9 @@ from typing import Any, cast
 
 from langgraph.types import Overwrite
 
+from delphic.domain.document import Document
 from delphic.domain.errors import ForecastError
 from delphic.domain.forecast import Recalled, Turn
-from delphic.domain.question import Document
 from delphic.memory import as_recalled
 from delphic.nodes.forecasting.state import ForecastState, Update, question_of
 from delphic.sources.documents import read_evidence

@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+from delphic.domain.document import Document, with_unique_ids
 from delphic.domain.errors import ForecastError
 from delphic.domain.forecast import Recalled
-from delphic.domain.question import Document, Question, with_unique_ids
+from delphic.domain.question import Question
 from delphic.evidence.gathering import Findings, Searcher
 from delphic.evidence.links import links_in
 from delphic.evidence.ranking import tokens

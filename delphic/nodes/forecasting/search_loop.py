@@ -7,8 +7,8 @@ from typing import Any
 from pydantic import BaseModel, create_model
 from typing_extensions import TypedDict
 
+from delphic.domain.document import Document, with_unique_ids
 from delphic.domain.errors import ModelError
-from delphic.domain.question import Document, with_unique_ids
 from delphic.evidence.gathering import Findings
 from delphic.evidence.links import links_in
 from delphic.evidence.ranking import relevance

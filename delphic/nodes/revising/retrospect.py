@@ -3,7 +3,7 @@
 import re
 from datetime import datetime
 
-from delphic.domain.question import Document
+from delphic.domain.document import Document
 from delphic.domain.utc import spell
 from delphic.evidence.gate import distinct, gate
 from delphic.evidence.gathering import Findings
