@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from delphic.backtest.rescoring import rescore
     from delphic.backtest.results import Results
     from delphic.backtest.walk import run_backtest
+    from delphic.domain.document import Document
     from delphic.domain.errors import DelphicError, ForecastError, InputError
     from delphic.domain.forecast import Forecast
-    from delphic.domain.question import Document, Question
+    from delphic.domain.question import Question
     from delphic.domain.resolution import Resolution
     from delphic.domain.settings import Settings
     from delphic.graphs.forecast import build_forecast_graph, forecast_graph, forecast_nodes
@@ -30,9 +31,10 @@ _HOMES = {
     "backtest.rescoring": ["rescore"],
     "backtest.results": ["Results"],
     "backtest.walk": ["run_backtest"],
+    "domain.document": ["Document"],
     "domain.errors": ["DelphicError", "ForecastError", "InputError"],
     "domain.forecast": ["Forecast"],
-    "domain.question": ["Document", "Question"],
+    "domain.question": ["Question"],
     "domain.resolution": ["Resolution"],
     "domain.settings": ["Settings"],
     "graphs.forecast": ["build_forecast_graph", "forecast_graph", "forecast_nodes"],
