@@ -120,6 +120,6 @@ class _Admission:
     def _has_room(self) -> bool:
         if self._budget is None or not self._under_way:
             return True
-        left = self._budget.usd - self._budget.spent
-        # Twice over, since a call sets aside more than it will cost.
+        # The very last call must still be able to set aside its most, and the next question may be twice as dear.
+        left = self._budget.usd - self._budget.spent - self._budget.largest_reserve
         return self._dearest is not None and 2 * self._dearest * (self._under_way + 1) <= left

@@ -27,7 +27,7 @@ class Budget:
         if not 0 <= usd < float("inf"):
             raise InputError(f"A budget is an amount of USD, not {usd}.")
         self.usd = usd
-        self.spent = 0.0
+        self.spent = self.largest_reserve = 0.0
         self._reserved: list[float] = []
         self._settled = asyncio.Event()
         self.surcharges: dict[str, float] = {}
@@ -49,6 +49,7 @@ class Budget:
                 f"cost ${most:.4f}. Finished work is kept; run the same command again to go on."
             )
         self._reserved.append(most)
+        self.largest_reserve = max(self.largest_reserve, most)
 
     def check(self) -> None:
         if self.spent > self.usd + 1e-9:
