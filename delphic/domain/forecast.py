@@ -197,6 +197,11 @@ def answer_fields(question: Question, answer: Answer) -> Any:
     }
 
 
+def model_labels(forecast: Forecast) -> list[str]:
+    """Its panel's models, each as PROVIDER:NAME."""
+    return [f"{model['provider']}:{model['name']}" for model in forecast["models"] or ()]
+
+
 def forecast_key(run: str, arm: str, question: Question) -> str:
     return fingerprint(run, arm, question.key)
 

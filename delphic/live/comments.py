@@ -5,7 +5,7 @@ from datetime import datetime
 from urllib.parse import quote, urlsplit
 
 from delphic.domain import utc
-from delphic.domain.forecast import Forecast, Source, answer_of, last_round
+from delphic.domain.forecast import Forecast, Source, answer_of, last_round, model_labels
 from delphic.domain.question import Question
 
 _MOST_SOURCES = 40
@@ -21,7 +21,7 @@ def comment_on(question: Question, forecast: Forecast) -> str:
     cited = {name for turn in forecast["panel"] for name in turn["cited"]}
     sources = sorted(forecast["sources"], key=lambda source: source["id"] not in cited)[:_MOST_SOURCES]
     ingredients = forecast["blend"]["ingredients"] if forecast["blend"] else []
-    models = ", ".join(dict.fromkeys(f"{model['provider']}:{model['name']}" for model in forecast["models"]))
+    models = ", ".join(dict.fromkeys(model_labels(forecast)))
     sections = {
         "Forecast": [_line(f"{question.question} {headline(answer_of(forecast))}")],
         "Reasoning": [_inert(forecast["rationale"])],

@@ -10,7 +10,7 @@ from typing import Any
 
 from delphic.domain import utc
 from delphic.domain.errors import InputError, ServiceError
-from delphic.domain.forecast import answer_of
+from delphic.domain.forecast import answer_of, model_labels
 from delphic.domain.question import Question
 from delphic.domain.spaces import Answer
 from delphic.ledger import Entry, Ledger
@@ -18,7 +18,7 @@ from delphic.live.comments import comment_on, opening
 from delphic.models.specs import EMBEDDED
 from delphic.runtime.workspace import Workspace
 from delphic.sources.markets import venue_of
-from delphic.sources.markets.metaculus_account import Page, Rejected, post_comment, post_forecast
+from delphic.sources.markets.metaculus_account import AccountView, Rejected, post_comment, post_forecast
 from delphic.system import pacing
 from delphic.system.http import StatusError
 
@@ -48,7 +48,7 @@ def submit(question_id: str, model: str | None = None, *, again: bool = False) -
         raise InputError(f"No live forecast has the id {question_id!r}. `delphic history` lists them.")
     if venue_of(entry.question) != "metaculus":
         raise InputError(f"{question_id} is not a Metaculus question, and only those can be submitted.")
-    if model != EMBEDDED and any(f"{one['provider']}:{one['name']}" == EMBEDDED for one in entry.forecast["models"]):
+    if model != EMBEDDED and EMBEDDED in model_labels(entry.forecast):
         raise InputError(
             f"Its forecast is the embedded model's, which has no measured skill. To post it, pass --model {EMBEDDED}"
         )
@@ -105,7 +105,7 @@ class Submission:
 
     def _send(self, may_forecast: bool, unless_forecast_after: datetime | None) -> None:
         self._let_settle()
-        page = Page.of(self.entry.question)
+        page = AccountView.of(self.entry.question)
         if self._note and not self.posted:
             self._save(posted=self._has_landed(page), in_doubt=False)
         if self.posted and self._has_comment(page):
@@ -121,7 +121,7 @@ class Submission:
         text = comment_on(self.entry.question, self.entry.forecast)
         self._request("commented", lambda: post_comment(page, text))
 
-    def _post_forecast(self, page: Page) -> None:
+    def _post_forecast(self, page: AccountView) -> None:
         if not page.is_open:
             raise TooLateError("It closed before its forecast could be posted.")
         assert self.entry.forecast is not None
@@ -145,14 +145,14 @@ class Submission:
 
     def _let_settle(self) -> None:
         if self._note.get("in_doubt"):
-            pacing.clock.sleep(max(min(SETTLING - self._age(), SETTLING).total_seconds(), 0))
+            pacing.clock.sleep(max(min(SETTLING - utc.since(self._note["at"]), SETTLING).total_seconds(), 0))
 
-    def _has_landed(self, page: Page) -> bool:
+    def _has_landed(self, page: AccountView) -> bool:
         """A note from before there were comments has only the time, by our own clock."""
         after: float = self._note.get("after", (datetime.fromisoformat(self._note["at"]) - SETTLING).timestamp())
         return bool(self._note.get("in_doubt", True)) and (page.forecast_at or 0) > after
 
-    def _has_comment(self, page: Page) -> bool:
+    def _has_comment(self, page: AccountView) -> bool:
         """Asked even when the note is sure, because a data folder may come back from an older copy."""
         assert self.entry.forecast is not None
         try:
@@ -165,9 +165,6 @@ class Submission:
     def _is_unfinished(self) -> bool:
         may_be_posted = self.posted or self._note.get("in_doubt", False)
         return may_be_posted and not self.commented and utc.now() - self.entry.as_of < _COMMENT_IS_OWED_FOR
-
-    def _age(self) -> timedelta:
-        return utc.now() - datetime.fromisoformat(self._note["at"])
 
     def _save(self, **changes: object) -> None:
         self._note |= changes

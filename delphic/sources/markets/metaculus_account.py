@@ -21,7 +21,7 @@ class Rejected(ServiceError):
 
 
 @dataclass(frozen=True)
-class Page:
+class AccountView:
     """A question as the account sees it now. `forecast_at` is when its last forecast began, in Unix seconds."""
 
     post: int
@@ -31,7 +31,7 @@ class Page:
     author: int | None
 
     @classmethod
-    def of(cls, question: Question) -> "Page":
+    def of(cls, question: Question) -> "AccountView":
         """A reply that does not say what the account has forecast is a ServiceError."""
         if not question.id.startswith("metaculus:"):
             raise InputError(f"{question.id} was not read from Metaculus.")
@@ -65,7 +65,7 @@ def post_forecast(fields: Record) -> None:
     _post("/questions/forecast/", [fields])
 
 
-def post_comment(page: Page, text: str) -> None:
+def post_comment(page: AccountView, text: str) -> None:
     """After a ServiceError other than Rejected it may have landed, and `has_comment` tells."""
     fields = {"on_post": page.post, "text": text[:MAX_COMMENT_CHARS], "is_private": True, "included_forecast": True}
     # A comment is made in one transaction, which the application's own errors undo.
