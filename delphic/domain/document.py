@@ -3,10 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from pydantic import (
-    Field,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
 from delphic.domain import limits
 from delphic.domain.given import GivenFields

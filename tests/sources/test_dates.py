@@ -16,8 +16,8 @@ from delphic.evidence.providers import from_retriever
 from delphic.sources.documents import read_document
 from delphic.sources.files import cases_from_rows
 from delphic.sources.outcomes import read_outcomes
-from tests.evidence.test_evidence_files import PAGE, save_pdf, save_word
-from tests.sources.test_benchmark_files import save, save_round
+from tests.support.benchmark_files import save, save_round
+from tests.support.evidence_files import PAGE, save_pdf, save_word
 
 EARLY, LATE = "2026-02-01", "2026-03-05"
 MIDNIGHTS = "2026-03-01T00:00:00.000Z", "2026-03-01 00:00:00+00:00", 1772323200, 1772323200000, start_of("2026-03-01")

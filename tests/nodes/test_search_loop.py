@@ -10,9 +10,9 @@ from delphic.domain.errors import ForecastError
 from delphic.evidence import pages
 from delphic.evidence.links import links_in
 from delphic.graphs.search_loop import loop_nodes
-from tests.evidence.test_research import EARLY, web  # noqa: F401
 from tests.support.provider import Raw
 from tests.support.questions import ferry, match, read_lines, write_lines
+from tests.support.search_servers import EARLY
 
 IS_PUBLIC = pages.is_public
 LOOP = {"research": "loop", "memory": "none", "public_ratio": 1, "rounds": 1}
@@ -55,7 +55,7 @@ def test_a_loop_searches_and_reads_a_frozen_pool_behind_the_time_gate(provider):
     assert result["usage"]["calls"] == len(provider.seen) == len(result["receipts"])
 
 
-def test_a_loop_on_the_web_sees_only_dated_hits_of_a_past_date(provider, web):  # noqa: F811
+def test_a_loop_on_the_web_sees_only_dated_hits_of_a_past_date(provider, web):
     provider.script = moves("search one", "read d1", "search two")
     result = forecast(ferry(evidence=[], as_of="2026-03-01"))
     prompts = " ".join(call.prompt for call in provider.seen)
@@ -63,7 +63,7 @@ def test_a_loop_on_the_web_sees_only_dated_hits_of_a_past_date(provider, web):  
     assert result["research"]["queries"] == ["one", "two"] and "weaker proof" in result["notes"][0]
 
 
-def test_a_live_rerun_takes_the_same_steps_without_paying(provider, web):  # noqa: F811
+def test_a_live_rerun_takes_the_same_steps_without_paying(provider, web):
     first = forecast(ferry(evidence=[]), research_steps=2)
     assert forecast(ferry(evidence=[]), research_steps=2)["sources"] == first["sources"]
     assert len(provider.asked("investigate")) == 3
@@ -121,7 +121,7 @@ def test_the_loop_is_drawn_can_be_interrupted_and_comes_before_users_nodes(provi
     assert len(provider.asked("investigate")) == 3 and result["usage"]["calls"] == len(provider.seen)
 
 
-def test_a_backtest_compares_one_pass_with_a_loop_and_learns_without_the_web(provider, web, cli, tmp_path):  # noqa: F811
+def test_a_backtest_compares_one_pass_with_a_loop_and_learns_without_the_web(provider, web, cli, tmp_path):
     provider.script = moves("search report 2")
     questions = write_lines(tmp_path / "season.jsonl", [match(number) for number in range(9)])
     cli("backtest", questions, "--out", tmp_path / "run", "--preset", "foco", "--sweep", "research=pass,loop")
@@ -129,14 +129,14 @@ def test_a_backtest_compares_one_pass_with_a_loop_and_learns_without_the_web(pro
     cli("report", tmp_path / "run", "--out", tmp_path / "report.html")
 
 
-def test_a_loop_can_collect_evidence(provider, web, cli, tmp_path):  # noqa: F811
+def test_a_loop_can_collect_evidence(provider, web, cli, tmp_path):
     questions, out = write_lines(tmp_path / "season.jsonl", [match(0, evidence=[])]), tmp_path / "frozen.jsonl"
     cli("evidence", "collect", questions, "--set", "research=loop", "--out", out)
     assert any("an early snippet" in one["text"] for one in read_lines(out)[0]["evidence"])
 
 
 @pytest.mark.parametrize("research", ["pass", "loop"])
-def test_only_a_live_run_reads_the_links_in_the_rules(provider, web, nowhere, research):  # noqa: F811
+def test_only_a_live_run_reads_the_links_in_the_rules(provider, web, nowhere, research):
     source = web.page("Port", "", EARLY, "The port authority lists every SAILING of the week on this page. " * 8)
     question = ferry(evidence=[], description=f"By [the port]({source['url']}), or else {nowhere}/gone.")
     forecast(question | {"as_of": "2026-03-01"}, research=research, research_steps=1)
@@ -146,7 +146,7 @@ def test_only_a_live_run_reads_the_links_in_the_rules(provider, web, nowhere, re
     assert f"A link in the rules could not be read: {nowhere}/gone" in result["notes"]
 
 
-def test_a_link_to_a_local_address_is_refused(provider, web, monkeypatch):  # noqa: F811
+def test_a_link_to_a_local_address_is_refused(provider, web, monkeypatch):
     monkeypatch.setattr(pages, "is_public", IS_PUBLIC)
     source = web.page("Port", "", EARLY, "A PRIVATE page. " * 40)
     result = forecast(ferry(evidence=[], description=source["url"]), research="pass")

@@ -9,28 +9,10 @@ from langchain_core.runnables import RunnableLambda
 
 from delphic import build_forecast_graph, forecast_graph, run_backtest
 from delphic.backtest.arms import arms_of
-from delphic.evidence import pages
 from tests.support.market_servers import MarketServer
 from tests.support.provider import LESSON
 from tests.support.questions import ferry, match, read_lines, write_lines
-from tests.support.search_servers import SearchServer
 from tests.support.web_server import set_environment
-
-EARLY, LATE = "2025-12-01T12:00+00:00", "2026-06-01T12:00+00:00"
-ARTICLE = "The whole article says a great deal more about the ferry than its snippet does. " * 8
-
-
-@pytest.fixture
-def web(monkeypatch):
-    with SearchServer() as server:
-        set_environment(monkeypatch, server.environment("searxng"))
-        monkeypatch.setattr(pages, "is_public", lambda address: address.is_loopback)
-        server.hits = [
-            server.page("Early", "an early snippet", EARLY, ARTICLE),
-            server.page("Late", "LATE snippet", LATE),
-            server.page("Undated", "UNDATED snippet"),
-        ]
-        yield server
 
 
 @pytest.fixture
