@@ -5,12 +5,10 @@
 One real forecast of the scripted panel is stored under each of 20,000 questions, and all but 200 are resolved.
 """
 
-import resource
 import sys
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from benchmarks.workload import DELPHIC, bench, live, question, timed
 from delphic import Question, Resolution, Workspace, forecast_graph
@@ -36,29 +34,32 @@ def fill(ledger: Ledger, size: int) -> list[Question]:
 
 
 def show(name: str, work: Callable[[], object]) -> None:
-    def cpu() -> float:
-        return time.process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-
-    before = cpu()
+    before = time.process_time()
     work()
-    print(f"{name:45} {cpu() - before:6.2f} s of CPU", flush=True)
+    print(f"{name:45} {time.process_time() - before:6.2f} s of CPU", flush=True)
 
 
 def main(size: int) -> None:
-    with bench(keep=False) as (_, folder):
+    with bench() as (provider, folder):
         ledger = Workspace.current().ledger
         questions, revision = fill(ledger, size), ledger.revision()
         outcomes = write_lines(folder / "o.jsonl", ({"id": one.id, "outcome": True} for one in questions[-100:]))
         job = write_lines(folder / "q.jsonl", [live(question(size))])
-        bare = "--preset", "cot", "--set", "calibrate=false", "--set", "base_rate=false"
         for name, arguments in {
             "history, the first time": ["history"],
-            "resolve ID": ["resolve", questions[-_OPEN].id, "yes"],
-            "resolve FILE, 100 rows": ["resolve", outcomes],
+            "resolve ID, which makes the first fit": ["resolve", questions[-_OPEN].id, "yes"],
+            "forecast FILE, which fits its weights": ["forecast", job],
+            "forecast FILE, again": ["forecast", job, "--fresh"],
+            "resolve ID": ["resolve", questions[1 - _OPEN].id, "yes"],
+            "forecast FILE, after that outcome": ["forecast", job, "--fresh"],
+            "resolve FILE, 100 rows, which refits": ["resolve", outcomes],
+            "forecast FILE, after those": ["forecast", job, "--fresh"],
             "history, after those": ["history"],
-            "forecast FILE, without the track record": ["forecast", job, *bare],
         }.items():
-            show(name, partial(timed, *DELPHIC, *arguments))
+            provider.seen = []
+            run = timed(*DELPHIC, *arguments)
+            asked = f", first request after {provider.seen[0].began - run.began:.2f} s" if provider.seen else ""
+            print(f"{name:45} {run.cpu_seconds:6.2f} s of CPU{asked}", flush=True)
         show("open_questions, for sync", ledger.open_questions)
         show("latest_forecasts of 200, for a tick", lambda: ledger.latest_forecasts(questions[-_OPEN:]))
         show("unlearned, for learn", lambda: ledger.unlearned(LIVE, "learned", revision))

@@ -1,6 +1,6 @@
 """Questions a second beside Metaculus's template bot, the latency of a lone forecast, and the shared prefix.
 
-    python -m benchmarks.throughput [--peer PYTHON] [--questions N] [--repeats N]
+    python -m benchmarks.throughput [--peer PYTHON] [--questions N] [--repeats N] [PART ...]
 
 PYTHON is that of an environment with forecasting-tools. Rates run from the provider's first request to its last reply,
 so neither side's start-up counts.
@@ -11,15 +11,18 @@ import os
 import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
+from typing import Any
 
-from benchmarks.workload import DELPHIC, bench, live, question, timed
+from benchmarks.workload import DELPHIC, bench, first_request, live, question, timed
 from tests.support.provider import Provider, Seen
 from tests.support.questions import write_lines
 
 LATENCY, CONCURRENCY = 0.2, 64
+_PARTS = "cli", "abatch", "batch", "peer3", "peer5", "server", "latency"
 _PRELUDE = "import asyncio, json, sys, time; from delphic import forecast_graph as graph\n"
 _PRELUDE += "rows = [json.loads(line) for line in open(sys.argv[1])]\n"
 _BATCH = _PRELUDE + f"graph.batch(rows, {{'max_concurrency': {CONCURRENCY}}})"
@@ -51,27 +54,41 @@ def rate(provider: Provider, count: int, repeats: int, run: Callable[[], object]
     return median(rates), len(provider.seen) / count
 
 
-def through_server(folder: Path, provider: Provider, rows: list[dict[str, object]]) -> tuple[float, float]:
+def through_server(folder: Path, provider: Provider, rows: list[Any], repeats: int) -> tuple[float, float]:
     from langgraph_sdk import get_sync_client
 
     from tests.support.servers import langgraph_server
 
     with langgraph_server(folder / "server", CONCURRENCY) as url, ThreadPoolExecutor(CONCURRENCY) as pool:
         client = get_sync_client(url=url)
-        return rate(
-            provider,
-            len(rows),
-            1,
-            lambda: list(pool.map(lambda row: client.runs.wait(None, "forecast", input=row), rows)),
-        )
+
+        def run() -> None:
+            list(pool.map(lambda row: client.runs.wait(None, "forecast", input=row), rows))
+
+        return rate(provider, len(rows), repeats, run)
+
+
+def show(name: str, per_second: float, calls: float) -> None:
+    print(f"{name}: {per_second:.1f} questions/s, {calls:.2f} calls each", flush=True)
+
+
+def show_latencies(provider: Provider, file: Path, one: Path) -> None:
+    ratios = timed(sys.executable, "-c", _LONE, file).output.split()[1:]
+    print(f"Lone forecast over its chain of calls: {median(map(float, ratios)):.3f}")
+    delays = [first_request(provider, *DELPHIC, "forecast", one, "--fresh") for _ in range(5)]
+    print(f"CLI's first request: {median(delays):.2f} s")
+    print(f"--help: {median(timed(*DELPHIC, '--help').seconds for _ in range(5)):.2f} s")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", metavar="PART", default=_PARTS, help=f"Of {', '.join(_PARTS)}.")
     parser.add_argument("--peer")
     parser.add_argument("--questions", type=int, default=640)
     parser.add_argument("--repeats", type=int, default=3)
     given = parser.parse_args()
+    if unknown := set(given.parts) - set(_PARTS):
+        parser.error(f"there is no part {min(unknown)}")
 
     with bench() as (provider, folder):
         past = write_lines(folder / "past.jsonl", map(question, range(10_000, 10_200)))
@@ -79,34 +96,25 @@ def main() -> None:
             timed(*DELPHIC, *command)
         provider.latency = LATENCY
         rows = [live(question(number)) for number in range(given.questions)]
-        file = write_lines(folder / "questions.jsonl", rows)
+        file, one = write_lines(folder / "questions.jsonl", rows), write_lines(folder / "one.jsonl", rows[:1])
+        timed(*DELPHIC, "forecast", one)  # Fits the track record, which every later process finds stored.
 
         commands = {
-            "CLI": [*DELPHIC, "forecast", file, "--fresh", "--json", "--concurrency", CONCURRENCY],
-            "Python, abatch": [sys.executable, "-c", _ABATCH, file],
-            "Python, batch": [sys.executable, "-c", _BATCH, file],
+            "cli": [*DELPHIC, "forecast", file, "--fresh", "--json", "--concurrency", CONCURRENCY],
+            "abatch": [sys.executable, "-c", _ABATCH, file],
+            "batch": [sys.executable, "-c", _BATCH, file],
         }
         for predictions in (3, 5) if given.peer else ():
             peer = Path(__file__).with_name("peer.py")
-            commands[f"TemplateBot, {predictions} predictions"] = [given.peer, peer, file, predictions, CONCURRENCY]
-        for name, command in commands.items():
-            figures = rate(provider, len(rows), given.repeats, lambda command=command: timed(*command))
-            print(f"{name}: {figures[0]:.1f} questions/s, {figures[1]:.2f} calls each", flush=True)
-            if name == "CLI":
+            commands[f"peer{predictions}"] = [given.peer, peer, file, predictions, CONCURRENCY]
+        for name in filter(commands.__contains__, given.parts):
+            show(name, *rate(provider, len(rows), given.repeats, partial(timed, *commands[name])))
+            if name == "cli":
                 print(f"Repeated prefix: {repeated_prefix(provider.seen):.0%}")
-        print(
-            "langgraph dev: {:.1f} questions/s, {:.2f} calls each".format(*through_server(folder, provider, rows[:256]))
-        )
-
-        ratios = timed(sys.executable, "-c", _LONE, file).output.split()[1:]
-        print(f"Lone forecast over its chain of calls: {median(map(float, ratios)):.3f}")
-        one, delays = write_lines(folder / "one.jsonl", rows[:1]), []
-        for _ in range(5):
-            provider.seen = []
-            began = timed(*DELPHIC, "forecast", one, "--fresh").began
-            delays.append(provider.seen[0].began - began)
-        print(f"CLI's first request: {median(delays):.2f} s")
-        print(f"--help: {median(timed(*DELPHIC, '--help').seconds for _ in range(5)):.2f} s")
+        if "server" in given.parts:
+            show("langgraph dev", *through_server(folder, provider, rows, given.repeats))
+        if "latency" in given.parts:
+            show_latencies(provider, file, one)
 
 
 if __name__ == "__main__":

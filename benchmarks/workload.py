@@ -74,6 +74,7 @@ def disagreeing(seen: Seen) -> Any:
 class Timed:
     began: float
     seconds: float
+    cpu_seconds: float
     megabytes: float
     output: str
 
@@ -89,6 +90,13 @@ def bench(latency: float = 0.0, keep: bool = True) -> Iterator[tuple[Provider, P
     provider.close()
 
 
+def first_request(provider: Provider, *command: object) -> float:
+    """Seconds from the start of a command to its first call of the model."""
+    provider.seen = []
+    began = timed(*command).began
+    return provider.seen[0].began - began
+
+
 def timed(*command: object, statuses: tuple[int, ...] = (0,)) -> Timed:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         began = time.monotonic()
@@ -100,4 +108,4 @@ def timed(*command: object, statuses: tuple[int, ...] = (0,)) -> Timed:
         errors.seek(0)
         if process.returncode not in statuses:
             raise SystemExit(f"{command} failed:\n{errors.read()[-2000:]}")
-        return Timed(began, seconds, usage.ru_maxrss / 1024, output.read())
+        return Timed(began, seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read())
