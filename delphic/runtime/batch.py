@@ -4,14 +4,15 @@ import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
+from uuid import uuid4
 
 from delphic.domain import utc
-from delphic.domain.errors import HaltError, describe_failure
-from delphic.domain.forecast import Forecast, bare_forecast, forecast_key
+from delphic.domain.errors import ForecastError, HaltError, describe_failure
+from delphic.domain.forecast import Forecast, Receipt, bare_forecast, forecast_key, total_usage
 from delphic.domain.question import Question
 from delphic.domain.settings import Settings
 from delphic.ledger import Entry
-from delphic.runtime.step import Parts
+from delphic.runtime.step import Parts, Step
 from delphic.runtime.version import VERSION
 from delphic.runtime.workspace import Workspace
 from delphic.system import eventloop
@@ -42,11 +43,25 @@ def check_ready(settings: Settings, parts: Parts, budget: float | None) -> None:
         open_search(settings.search)
 
 
-async def run_graph(graph: Any, given: dict[str, Any], settings: Settings, watch: Watch | None) -> Any:
+async def run_graph(
+    graph: Any, given: dict[str, Any], settings: Settings, watch: Watch | None, receipts: list[Receipt] | None = None
+) -> Any:
+    """A graph that Delphic did not build is metered as one node, and `receipts` gets its own calls."""
+    options: dict[str, Any] = {"context": settings}
+    if getattr(graph, "checkpointer", None):
+        options["config"] = {"configurable": {"thread_id": uuid4().hex}}
+    if isinstance(getattr(graph, "parts", None), Parts):
+        return await _run(graph, given, options, watch)
+    step = Step(settings, await Workspace.current_async(), receipts=[] if receipts is None else receipts)
+    async with step.users_node("own graph", {}):
+        return await _run(graph, given, options, watch)
+
+
+async def _run(graph: Any, given: dict[str, Any], options: dict[str, Any], watch: Watch | None) -> Any:
     if watch is None:
-        return await graph.ainvoke(given, context=settings)
+        return await graph.ainvoke(given, **options)
     state: dict[str, Any] = {}
-    async for finished in graph.astream(given, context=settings, stream_mode="updates"):
+    async for finished in graph.astream(given, stream_mode="updates", **options):
         for node, update in finished.items():
             state |= update or {}
             watch(node, update or {})
@@ -62,10 +77,16 @@ async def attempt(graph: Any, question: Question, settings: Settings, watch: Wat
 
         question = await asyncio.to_thread(with_current_price, question)
     key, as_of = forecast_key(workspace.run, workspace.arm, question), question.as_of or utc.now()
+    receipts: list[Receipt] = []
     try:
-        given = (await run_graph(graph, dict(question), settings, watch))["forecast"]
+        state = await run_graph(graph, dict(question), settings, watch, receipts)
+        if not (given := (state or {}).get("forecast")):
+            raise ForecastError("The graph gave no `forecast`. In a batch, nobody resumes it after an interrupt.")
         if _records_itself(graph):
             return Attempt(question, given)
+        if receipts:
+            receipts += given.get("receipts") or []
+            given = {**given, "receipts": receipts, "usage": total_usage(receipts)}
         answer = question.space.checked(given[question.space.field], "The graph")
         outcome = Attempt(question, bare_forecast(question, key, as_of, answer, {**given, "version": VERSION}))
     except HaltError:
