@@ -50,15 +50,15 @@ class Phrasebook:
 
     @classmethod
     def of(cls, wordings: Sequence[Words]) -> Self:
-        book = cls(_stock(word for words in wordings for word in dict.fromkeys(words)), {}, {})
-        phrases = {words: book._phrases_in(words) for words in dict.fromkeys(wordings)}
-        book.phrases = _stock(phrase for words in wordings for phrase in phrases[words])
-        book._kin = {words: book._kin_by(found) for words, found in phrases.items()}
-        book.families = {family: family for family, _ in book._kin.values()}
-        for words, (family, _) in book._kin.items():
-            for phrase in filter(book.phrases.__contains__, phrases[words]):
-                book.families.setdefault(phrase, family)
-        return book
+        phrasebook = cls(_stock(word for words in wordings for word in dict.fromkeys(words)), {}, {})
+        phrases = {words: phrasebook._phrases_in(words) for words in dict.fromkeys(wordings)}
+        phrasebook.phrases = _stock(phrase for words in wordings for phrase in phrases[words])
+        phrasebook._kin = {words: phrasebook._kin_by(found) for words, found in phrases.items()}
+        phrasebook.families = {family: family for family, _ in phrasebook._kin.values()}
+        for words, (family, _) in phrasebook._kin.items():
+            for phrase in filter(phrasebook.phrases.__contains__, phrases[words]):
+                phrasebook.families.setdefault(phrase, family)
+        return phrasebook
 
     def kin(self, words: Words) -> tuple[str, str]:
         """Its family, named by the commonest phrase, and its template within that. Both are empty for a one-off."""

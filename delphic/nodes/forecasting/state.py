@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import orjson
 from typing_extensions import TypedDict
 
+from delphic.domain.document import Document
 from delphic.domain.forecast import BaseRate, Blend, ForecastFields, Recalled, Receipt, Research, Turn
-from delphic.domain.question import Document, Probabilities, Question
+from delphic.domain.question import Probabilities, Question
 from delphic.domain.series import Series
 from delphic.domain.spaces import Answer
 from delphic.domain.utc import spell
