@@ -63,7 +63,7 @@ def time_one(repeats=50):
         question = Question(question="?", target_date="2026-04-01", **fields)
         began = time.process_time()
         for _ in range(repeats):
-            series_answer(question, history, question.due)
+            series_answer(question, history)
         print(f"20 years of daily values, {name}: {(time.process_time() - began) / repeats * 1000:.1f} ms of CPU")
 
 

@@ -203,11 +203,6 @@ class Ledger:
             found[row.key] = Call(receipt, row.arm, **row.body)
         return found
 
-    @property
-    def paid(self) -> Usage:
-        """For all the calls that were recorded through this object."""
-        return self._priced | {"cost_usd": None} if self._unpriced else self._priced
-
     def meter(self) -> Callable[[], Usage]:
         """Gives what this process has paid since now, for failed questions too."""
         before, unpriced = self._priced, self._unpriced

@@ -1,6 +1,5 @@
 """From a series' forecast to the answer of a question about it."""
 
-from datetime import datetime
 from typing import NamedTuple
 
 from delphic.domain.question import Question
@@ -58,8 +57,8 @@ def _other_unit(ends: list[float], history: Series, what: str) -> str | None:
     return None
 
 
-def series_answer(question: Question, history: Series, today: datetime) -> SeriesAnswer | None:
-    """`history` must hold only what was known on `today`."""
+def series_answer(question: Question, history: Series) -> SeriesAnswer | None:
+    """`history` must hold only what was known at `as_of`."""
     if obstacle(question, history):
         return None
     if question.kind:

@@ -129,7 +129,7 @@ class SeriesHistory(Signal):
             return None
         from delphic.series.answers import series_answer
 
-        found = series_answer(question, known.history, known.as_of)
+        found = series_answer(question, known.history)
         return found and Prediction(found.answer, found.strength)
 
 

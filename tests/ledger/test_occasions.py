@@ -200,7 +200,7 @@ def test_a_failed_collection_leaves_its_calls_and_no_forecast(provider, cli, tmp
     questions = write_lines(tmp_path / "q.jsonl", [ferry(evidence=[])])
     cli("evidence", "collect", questions, "--out", tmp_path / "out.jsonl", status=1)
     ledger = Workspace.current().ledger
-    assert (list(ledger.entries()), ledger.paid["calls"]) == ([], len(provider.seen))
+    assert (list(ledger.entries()), sum(one["calls"] for one in ledger.spend().values())) == ([], len(provider.seen))
 
 
 def test_kept_scores_follow_every_change(monkeypatch):

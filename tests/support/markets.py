@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from delphic.sources.markets import VENUES, read_market
+from delphic.sources.markets import VENUES, look_up, read_market
 
 SETTLED = datetime(2026, 3, 1, 15, tzinfo=UTC)
 every_venue = pytest.mark.parametrize("venue", VENUES)
@@ -25,3 +25,7 @@ def without(*fields):
 
 def titles(dataset):
     return [case.question.question for case in dataset.cases]
+
+
+def fetch_resolution(question):
+    return look_up(question).resolution(question)

@@ -18,6 +18,8 @@ from delphic.evidence.providers import PROVIDERS, SEARCH_VARIABLES
 from tests.support.web_server import Answer, WebServer
 
 KEY = "key-of-the-loopback-search"
+EARLY, LATE = "2025-12-01T12:00+00:00", "2026-06-01T12:00+00:00"
+ARTICLE = "The whole article says a great deal more about the ferry than its snippet does. " * 8
 
 
 def search_environment(url, provider):
@@ -135,7 +137,3 @@ class SearchServer(WebServer):
         ]
         nothing = '<div class="result__body"><div class="no-results">No results.</div></div>'
         return Answer(f"<html><body>{''.join(results) or nothing}</body></html>".encode())
-
-
-EARLY, LATE = "2025-12-01T12:00+00:00", "2026-06-01T12:00+00:00"
-ARTICLE = "The whole article says a great deal more about the ferry than its snippet does. " * 8

@@ -9,7 +9,6 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from delphic.domain.errors import InputError, ServiceError, suggestion
 from delphic.domain.question import Question
-from delphic.domain.resolution import Resolution
 from delphic.domain.utc import now
 from delphic.sources.dataset import Dataset
 from delphic.sources.markets import kalshi, manifold, metaculus, polymarket
@@ -19,7 +18,6 @@ from delphic.system.http import StatusError, reading
 __all__ = [
     "VENUES",
     "Listing",
-    "fetch_resolution",
     "list_open",
     "look_up",
     "look_up_together",
@@ -82,11 +80,6 @@ def list_open(
 def venue_of(question: Question) -> str | None:
     name, _, key = question.id.partition(":")
     return name if key and name in VENUES else None
-
-
-def fetch_resolution(question: Question) -> Resolution | None:
-    """What its venue has settled so far, or None while that is nothing."""
-    return look_up(question).resolution(question)
 
 
 def look_up(question: Question) -> Market:

@@ -5,9 +5,9 @@ import pytest
 from delphic.domain.errors import InputError, ServiceError
 from delphic.domain.question import Question
 from delphic.domain.utc import now
-from delphic.sources.markets import fetch_resolution, list_open, read_market, venue_of
+from delphic.sources.markets import list_open, read_market, venue_of
 from tests.support.market_servers import CLOSES, RULES
-from tests.support.markets import SETTLED, ask, every_venue, titles, untimed, without
+from tests.support.markets import SETTLED, ask, every_venue, fetch_resolution, titles, untimed, without
 
 CHOICE = {"0": 0.5, "1": 0.3, "3 or more": 0.2}
 LADDER = {"Above 1": 0.9, "Above 2": 0.6, "Above 3": 0.2}
