@@ -27,7 +27,7 @@ def test_json_has_the_documented_fields(provider, cli):
     [line] = cli("forecast", "How many?", *labels, "--set", "search=none", "--as-of", "2026-03-01", "--json").lines
     assert line.keys() >= {"id", "as_of", "pooled", "rationale", "subcategory", "memory_version", "panel", "usage"}
     assert list(line["probabilities"]) == ["0", "1", "2 or more"]
-    assert line["panel"][0].keys() == {"round", "agent", "probabilities", "rationale", "evidence", "cited"}
+    assert line["panel"][0].keys() == {"round", "agent", "probabilities", "rationale", "evidence", "cited", "heard"}
     assert line["usage"].keys() == {"calls", "input_tokens", "output_tokens", "cost_usd"}
 
 
@@ -50,7 +50,7 @@ def test_json_has_the_documented_fields(provider, cli):
         (["learn", "--as-of", "someday"], "is not a date"),
         (["memory", "show", "nothing"], "no subcategory"),
         (["memory", "list", "--run", "."], "not the folder of a backtest"),
-        (["submit", "nobody"], "No forecast has the id"),
+        (["submit", "nobody"], "No live forecast has the id"),
     ],
 )
 def test_bad_input_gets_one_message(cli, arguments, message):

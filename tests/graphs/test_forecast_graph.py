@@ -142,9 +142,11 @@ def test_a_late_document_is_withheld_whatever_its_date_is_called(provider, name)
     assert not any("LATE" in call.prompt for call in provider.seen)
 
 
-def test_a_date_under_an_unknown_name_is_refused(provider):
-    with pytest.raises(InputError, match="Rename it to 'published'"):
-        forecast(ferry(as_of="2026-03-01", evidence=[Document("news", metadata={"created": "2026-06-01"})]))
+def test_a_date_under_an_unknown_name_still_withholds_its_document(provider):
+    late = [Document("LATE one", metadata={"created": "2026-06-01"}), {"text": "LATE two", "publised": "2026-06-01"}]
+    made = forecast(ferry(as_of="2026-03-01", evidence=late))
+    assert made["sources"] == [] and "Left out 2 supplied document(s) dated after as_of." in made["notes"]
+    assert not any("LATE" in call.prompt for call in provider.seen)
 
 
 def test_a_swapped_research_node_cannot_pass_the_time_gate(provider):
@@ -271,7 +273,6 @@ def test_mistakes_in_swapping_are_named(provider):
         (ferry(outcomes=["a", "a "]), {}, "duplicate label 'a'"),
         (ferry(as_of="soon"), {}, "'soon' is not a date"),
         (ferry(as_off="2026-03-01"), {}, "Rename it to 'as_of'"),
-        (ferry(evidence=[{"text": "x", "publised": "2026-01-01"}]), {}, "evidence 1: 'publised' is not a field"),
         (ferry(market=62), {}, "not a probability"),
         (ferry(), {"agnets": 5}, "Did you mean 'agents'"),
         (ferry(), {"public_ratio": 2}, "public_ratio"),
