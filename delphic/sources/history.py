@@ -11,17 +11,15 @@ from pathlib import Path
 from delphic.domain import limits
 from delphic.domain.errors import InputError, suggestion
 from delphic.domain.series import Series
-from delphic.domain.utc import start_of
 from delphic.sources.cells import is_blank, number
-from delphic.sources.dates import from_epoch, latest_reading, plain_dates
+from delphic.sources.periods import day_of, with_plain_days
 from delphic.sources.rows import compact
 from delphic.sources.text import decode, read_bytes
 
 _Line = tuple[int, list[str]]
 _LINES_SAMPLED = 200
 _DATE_NAMES = "date", "observationdate", "day", "period", "time", "month", "year"
-_PERIOD = re.compile(r"(1[6-9]|20)\d\d(-\d\d)?|[A-Za-z]{3,9}\.?,? \d{4}")
-_QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])", re.IGNORECASE)
+_JOINED = "year and month"
 _UNIT_SIGNS = re.compile(r"[$€£¥%]")
 
 
@@ -60,16 +58,51 @@ def _series(texts: list[str], column: str, name: str) -> Series:
         if any(cells[len(header) or width :]):
             raise InputError(f"line {place}: more cells than the header has. Quote any cell that holds {separator!r}.")
         cells += [""] * (width - len(cells))
-    when = _date_column(header, first)
+    header, lines = _with_dates_joined(header, lines)
+    when = 0 if header[:1] == [_JOINED] else _date_column(header, first)
     what = _value_column(header, lines, when, column, name)
-    days, read_number = plain_dates([cells[when] for _, cells in lines]), _number_reader(lines, what)
+    days, read_number = with_plain_days([cells[when] for _, cells in lines]), _number_reader(lines, what)
     pairs = []
     for (place, cells), day in zip(lines, days, strict=True):
         try:
-            pairs.append((_day(day), read_number(cells[what])))
+            pairs.append((day_of(day), read_number(cells[what])))
         except InputError as error:
             raise InputError(f"line {place}: {error}") from None
+    if later := _later_dates(header, lines, [day for day, _ in pairs]):
+        raise InputError(
+            f"it has two columns of dates, {header[when][:30]!r} and the later {later[:30]!r}. Keep one: in a "
+            "backtest, the day on which each value became known."
+        )
     return Series.of(pairs)
+
+
+def _with_dates_joined(header: list[str], lines: list[_Line]) -> tuple[list[str], list[_Line]]:
+    """Columns for the year, the month and perhaps the day become one."""
+    names = list(map(compact, header))
+    parts = [names.index(name) for name in ("year", "month", "day") if name in names]
+    if not {"year", "month"} <= set(names) or "date" in names:
+        return header, lines
+
+    def joined(cells: list[str]) -> str:
+        year, *rest = (cells[place] for place in parts)
+        return "-".join([year, *(one.zfill(2) for one in rest)]) if rest[0].isdigit() else " ".join([*rest, year])
+
+    def others(cells: list[str]) -> list[str]:
+        return [cell for place, cell in enumerate(cells) if place not in parts]
+
+    return [_JOINED, *others(header)], [(place, [joined(cells), *others(cells)]) for place, cells in lines]
+
+
+def _later_dates(header: list[str], lines: list[_Line], days: list[date]) -> str | None:
+    """A column such as a day of release. One that never changes only dates the download."""
+    for place, name in enumerate(header):
+        ends = lines[0][1][place], lines[-1][1][place]
+        if ends[0] != ends[1] and all(_is_date(cell) and not _is_number(cell) for cell in ends):
+            cells = with_plain_days([cells[place] for _, cells in lines])
+            with suppress(InputError):
+                if compact(name) not in _DATE_NAMES and day_of(cells[0]) > days[0] and day_of(cells[-1]) > days[-1]:
+                    return name
+    return None
 
 
 def _lines(texts: list[str], separator: str) -> list[_Line]:
@@ -90,7 +123,7 @@ def _is_date(cell: str) -> bool:
     if re.fullmatch(r"\d\d?[-/.]\d\d?[-/.](\d\d){1,2}( .*)?", cell):
         return True
     with suppress(InputError):
-        return len(cell) > 3 and bool(_day(cell))
+        return len(cell) > 3 and bool(day_of(cell))
     return False
 
 
@@ -118,20 +151,10 @@ def _value_column(header: list[str], lines: list[_Line], when: int, chosen: str,
     numeric = [place for place in numeric if names[place]] or numeric
     if len(numeric) != 1:
         listed = ", ".join(repr(names[place][:30]) for place in numeric[:12])
-        example = f"{name}#{names[numeric[-1]][:30]}" if numeric else name
+        likeliest = sorted(numeric, key=lambda place: compact(names[place]) in ("close", "value"))
+        example = f"{name}#{names[likeliest[-1]][:30]}" if numeric else name
         raise InputError(f"it has {len(numeric)} columns of values ({listed}). Keep one, or name it as in {example!r}.")
     return numeric[0]
-
-
-def _day(cell: str) -> date:
-    """A month, quarter or year stands for its last day, before which its value cannot be known."""
-    # The day is the one that is written, whatever the zone.
-    if re.match(r"\d{4}-\d\d-\d\d([T ]\d|$)", cell):
-        with suppress(ValueError):
-            return date.fromisoformat(cell[:10])
-    if quarter := _QUARTER.fullmatch(cell):
-        cell = f"{quarter[1]}-{3 * int(quarter[2]):02}"
-    return (latest_reading(cell) if _PERIOD.fullmatch(cell) else start_of(from_epoch(cell))).date()
 
 
 def _number_reader(lines: list[_Line], place: int) -> Callable[[str], float | None]:

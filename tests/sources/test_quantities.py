@@ -202,3 +202,36 @@ def test_the_real_series_are_read_whole(shared_data):
         dataset = read_questions(shared_data / "series" / f"{name}.jsonl")
         assert (len(dataset.cases), dataset.problems, dataset.notes) == (560, [], [])
         assert len({id(case.question.history) for case in dataset.cases}) == 14
+
+
+@pytest.mark.parametrize(
+    ("header", "spelling"),
+    [
+        *(("month", one) for one in ("%b-%y", "%b-%Y", "%m/%Y", "%Y/%m", "%YM%m", "%Y-%m")),
+        ("Year,Month", "%Y,%m"),
+        ("Month,Year", "%B,%Y"),
+        ("Year,Month,Day", "%Y,%m,%d"),
+    ],
+)
+def test_a_month_is_known_from_its_end_however_it_is_written(tmp_path, header, spelling):
+    days = ["1999-12-31", "2025-01-31", "2025-02-28"]
+    text = "".join(f"{start_of(day):{spelling}},{value}\n" for value, day in enumerate(days))
+    assert history(tmp_path, f"{header},level\n{text}") == [[day, value] for value, day in enumerate(days)]
+
+
+@pytest.mark.parametrize(("period", "day"), [("2025-W01", "2025-01-05"), ("Q3 2025", "2025-09-30")])
+def test_so_are_a_week_and_a_quarter(tmp_path, period, day):
+    assert history(tmp_path, f"period,level\n{period},1\n") == [[day, 1]]
+
+
+@pytest.mark.parametrize("spelling", ["%m/%d/%Y", "%d.%m.%y"])
+def test_in_a_monthly_series_the_day_is_the_number_that_never_changes(tmp_path, spelling):
+    days = ["2024-11-01", "2024-12-01", "2025-01-01", "2025-02-01"]
+    text = "".join(f"{start_of(day):{spelling}},1\n" for day in days)
+    assert history(tmp_path, f"date,level\n{text}") == [[day, 1] for day in days]
+
+
+def test_a_day_of_release_is_not_passed_over_but_that_of_the_download_is(tmp_path):
+    with pytest.raises(InputError, match="the later 'released'"):
+        history(tmp_path, "date,released,level\n2025-01-01,2025-02-14,1\n2025-02-01,2025-03-13,2\n")
+    assert len(history(tmp_path, "date,saved,level\n2025-01-01,2025-04-14,1\n2025-02-01,2025-04-14,2\n")) == 2
