@@ -13,7 +13,7 @@ from delphic.domain.errors import InputError, ServiceError
 from delphic.domain.forecast import answer_of, model_labels
 from delphic.domain.question import Question
 from delphic.domain.spaces import Answer
-from delphic.ledger import Entry, Ledger
+from delphic.ledger import LIVE, Entry, Ledger
 from delphic.live.comments import comment_on, opening
 from delphic.models.specs import EMBEDDED
 from delphic.runtime.workspace import Workspace
@@ -179,5 +179,8 @@ class Submission:
 
 def latest_answers(workspace: Workspace, questions: Sequence[Question]) -> dict[str, Answer]:
     """By question id, for those that have a forecast."""
+    if workspace.arm != LIVE:
+        made = {one.question.key: one.forecast for one in workspace.ledger.entries(arm=workspace.arm) if one.forecast}
+        return {question.id: answer_of(made[question.key]) for question in questions if question.key in made}
     entries = zip(questions, workspace.ledger.latest_forecasts(questions), strict=True)
     return {question.id: answer_of(entry.forecast) for question, entry in entries if entry and entry.forecast}

@@ -117,3 +117,17 @@ def test_forecast_and_export_also_take_a_round_live(markets, clock, cli, tmp_pat
     assert asked()["polymarket"].as_of is None
     cli("export", "forecastbench", path, "--organization", "Team", "--out", tmp_path / "out.json")
     assert json.loads((tmp_path / "out.json").read_text())["forecasts"][0]["forecast"] > 0.9
+
+
+def test_a_backtests_forecasts_are_exported_by_arm(provider, cli, tmp_path):
+    prompt = 'The event to be predicted: "What will the closing price of gold be on 2026-01-30?"'
+    row = {"id": "gold", "prompt": prompt, "end_time": "2026-01-31 00:00:00", "level": 3, "ground_truth": "[2650.5]"}
+    path, run, out = tmp_path / "past.json", tmp_path / "run", tmp_path / "out.json"
+    path.write_text(json.dumps([row]))
+    cli("backtest", path, "--out", run, "--preset", "cot", "--preset", "prior", status=1)
+    assert (
+        "no complete forecast"
+        in cli("export", "futurex", path, "--run", run, "--arm", "prior", "--out", out, status=2).err
+    )
+    cli("export", "futurex", path, "--run", run, "--arm", "cot", "--out", out)
+    assert [one["id"] for one in json.loads(out.read_text())] == ["gold"]
