@@ -63,11 +63,20 @@ class OwnFormat:
         if outcome is not None:
             known_at = self._known_at(question, stated, others)
             resolution = read_resolution(question, outcome, known_at, reading.columns["outcome"][0][0])
-        result_at = max(stated, default=_end_of(question))
+        # A result may be settled long after the day that it is about, from which on it can be looked up.
+        happened_at = _happened_at(question, resolution)
+        result_at = min(filter(None, (max(stated, default=_end_of(question)), happened_at)), default=None)
         if self.layout.lead_days is not None and result_at is None:
             advice = f"Name its column with {option('resolved_on', 'NAME')}."
             raise InputError(f"a lead time needs the date of the result. {advice}")
         question = self.moved(question, self.layout.as_of_for(result_at))
+        if resolution and question.as_of and happened_at and happened_at <= question.as_of:
+            if question.kind == "date" and not stated:
+                resolution = read_resolution(question, outcome, happened_at)
+            elif isinstance(question.history, Series) and resolution.unknown(question.as_of):
+                # Dated by its period, the value that is asked for stands in the history before it came out.
+                history = question.history.known(utc.start_of(happened_at.date()))
+                question = question.model_copy(update={"history": history})
         self.seen |= dict.fromkeys(reading.unused())
         self.used |= reading.used
         return Case(question, resolution)
@@ -174,6 +183,14 @@ def _on_scale(question: Question, outcome: object, known_at: datetime) -> Resolu
         with suppress(InputError):
             known_at = max(known_at, min(utc.known_from(value), utc.now()))
     return Resolution.of(question, value, known_at)
+
+
+def _happened_at(question: Question, resolution: Resolution | None) -> datetime | None:
+    """The day that is the answer, or the one whose value is."""
+    if question.kind != "date":
+        return question.target_date if question.kind or question.history else None
+    days = [day for day in (resolution.known().values() if resolution else ()) if day not in ("below", "above")]
+    return utc.end_of(utc.start_of(days[0]).date()) if days else None
 
 
 def _end_of(question: Question) -> datetime | None:

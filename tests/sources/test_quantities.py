@@ -235,3 +235,28 @@ def test_a_day_of_release_is_not_passed_over_but_that_of_the_download_is(tmp_pat
     with pytest.raises(InputError, match="the later 'released'"):
         history(tmp_path, "date,released,level\n2025-01-01,2025-02-14,1\n2025-02-01,2025-03-13,2\n")
     assert len(history(tmp_path, "date,saved,level\n2025-01-01,2025-04-14,1\n2025-02-01,2025-04-14,2\n")) == 2
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"outcome": 3, "resolved_on": "2026-04-15"},
+        {"kind": None, "above": 1, "history": PAIRS, "outcome": True, "resolved_on": "2026-04-15"},
+        {"kind": "date", "target_date": None, "closes": "2026-06-01", "outcome": "2026-03-08"},
+        {"kind": "date", "target_date": None, "outcome": "2026-03-08"},
+    ],
+)
+def test_a_lead_time_never_ends_after_the_day_that_is_asked_about(fields):
+    [case] = cases_from_rows([ROW | fields], lead_days=5).cases
+    assert case.question.as_of == start_of("2026-03-03")
+
+
+def test_a_value_that_came_out_after_as_of_is_cut_from_the_history():
+    case = one(history=PAIRS, target_date="2026-02-03", outcome=-0.25, resolved_on="2026-03-10")
+    assert case.question.history.pairs() == PAIRS[:2]
+
+
+@pytest.mark.parametrize(("day", "is_scored"), [("2026-02-28", False), ("2026-03-01", True)])
+def test_a_day_before_as_of_is_no_result_to_forecast(day, is_scored):
+    case = one(kind="date", outcome=day)
+    assert bool(case.resolution.unknown(case.question.as_of)) == is_scored
