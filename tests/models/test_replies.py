@@ -68,7 +68,7 @@ def test_a_users_model_is_sent_as_strict_mode_demands_and_read_back():
 def test_choices_keep_their_order():
     for labels in ["E1", "E2"], ["E2", "E1"]:
         pattern = ReplyFormat.of(replies.consolidate(labels, PROFILES["standard"])).schema["properties"]["patterns"]
-        assert pattern["items"]["properties"]["events"]["items"]["enum"] == labels
+        assert pattern["items"]["properties"]["gaps"]["items"]["enum"] == labels
 
 
 @pytest.mark.parametrize("outcomes", [["Yes", "No"], ["title", "$ref", "_x", "model_config"]])

@@ -34,6 +34,8 @@ _OPENING = re.compile(r"^(?:Will|Does|Did|Is|Who|What|Which|How)\b")
 _SETTING = re.compile(r"\b(?:the|an?|\w+['\u2019]s|\d{4}(?:\W\d\d)?) $", re.IGNORECASE)
 _BEFORE_A_CONTENDER = re.compile(r"\b(?:beat|defeat|vs?\.?|against)(?: the)? $")
 _AFTER_A_CONTENDER = re.compile(r" (?:win|beat|defeat|vs?|advance|qualify)\b")
+# Rules mostly name sources, which belong to the field, but may also say where the event is.
+_VENUE = re.compile(rf"\b(?:is|held|played|staged|takes? place) (?:in|at) ({_CAPITALS}(?: {_CAPITALS})*)")
 # Words that start a question or fill a headline, and so are capitalised without being names.
 _ORDINARY = frozenset(
     """
@@ -126,7 +128,8 @@ def _is_term(word: str, mentions: Counter[str]) -> bool:
 
 def _parties(question: Question) -> Iterator[tuple[str, bool]]:
     """Each word of a name, and whether the name is a contender's."""
-    for text in question.question[:1000].partition("\n")[0], *question.outcomes:
+    venues = (name for name in _VENUE.findall(question.description[:1000]) if not name.isupper())
+    for text in question.question[:1000].partition("\n")[0], *question.outcomes, *venues:
         text = _OPENING.sub(lambda opening: opening[0].lower(), text)
         for name in _NAME.finditer(text):
             before = text[max(name.start() - 20, 0) : name.start()]
