@@ -2,7 +2,7 @@
 
 python benchmarks/series.py FOLDER
 
-The folder holds questions.jsonl (numeric) and comparisons.jsonl (yes/no). docs/series.md defines the score.
+The folder holds questions.jsonl (numeric) and comparisons.jsonl (yes/no). docs/reference/series.md defines the score.
 """
 
 import json

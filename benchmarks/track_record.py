@@ -1,4 +1,4 @@
-"""The figures of docs/track-record.md. Scores come from runs of the CLI.
+"""The figures of docs/reference/track-record.md. Scores come from runs of the CLI.
 
 python benchmarks/track_record.py DATA [--runs DIR] [--only PART...]
 

@@ -7,15 +7,20 @@ import pytest
 
 from delphic import Settings
 from delphic.domain.presets import PRESETS
+from tests.support.clock import Clock
+from tests.support.metaculus_server import Tournament
 from tests.support.programs import blocks, commands, example_runner, run_page, working_beside
 from tests.support.servers import REPOSITORY, langgraph_server
+from tests.support.web_server import set_environment
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+REFERENCE = REPOSITORY / "docs" / "reference"
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
 
 
 @pytest.fixture
 def clone(provider, tmp_path, monkeypatch):
-    with working_beside(REPOSITORY / "examples", tmp_path, monkeypatch) as folder:
+    with working_beside(REPOSITORY / "examples", tmp_path, monkeypatch) as folder, Tournament(Clock()) as site:
+        set_environment(monkeypatch, site.environment())
         yield folder
 
 
@@ -24,9 +29,11 @@ def example(clone, monkeypatch, capsys):
     return example_runner(clone, monkeypatch, capsys)
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if commands(page) or blocks(page, "python")], ids=lambda page: page.name
-)
+# tests/test_guides.py and tests/live/test_bot_guide.py run the guides.
+RUNNABLE = [page for page in PAGES if page.parent.name != "guides" and (commands(page) or blocks(page, "python"))]
+
+
+@pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
 def test_a_pages_commands_and_code_run(clone, cli, page):
     run_page(page, cli)
 
@@ -42,7 +49,7 @@ def test_a_pages_links_lead_somewhere(page):
 
 
 def test_every_setting_and_preset_is_documented():
-    settings, presets = ((REPOSITORY / "docs" / name).read_text() for name in ("forecasting.md", "experiments.md"))
+    settings, presets = ((REFERENCE / name).read_text() for name in ("forecasting.md", "experiments.md"))
     for name, field in Settings.model_fields.items():
         default = field.default if isinstance(field.default, str) else json.dumps(field.default)
         assert f"| `{name}` | `{default}` |" in settings
@@ -50,7 +57,7 @@ def test_every_setting_and_preset_is_documented():
 
 
 def test_the_hand_written_memory_can_be_imported(clone, cli):
-    [written] = blocks(REPOSITORY / "docs" / "memory.md", "json")
+    [written] = blocks(REFERENCE / "memory.md", "json")
     (clone / "memory.json").write_text(written)
     cli("memory", "import", "memory.json")
     [forecast] = cli("forecast", "examples/question.json", "--json").lines

@@ -1,4 +1,4 @@
-"""Sizes past which input is refused. docs/limits.md lists them for users."""
+"""Sizes past which input is refused. docs/reference/limits.md lists them for users."""
 
 MAX_FILE_BYTES = 512 * 2**20
 MAX_QUESTION_CHARS = 20_000

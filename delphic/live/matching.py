@@ -1,4 +1,4 @@
-"""Which occasion an outcome is for. docs/record.md gives the rules."""
+"""Which occasion an outcome is for. docs/reference/ledger.md gives the rules."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

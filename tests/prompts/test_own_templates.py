@@ -57,7 +57,8 @@ def test_a_template_that_cannot_work_is_refused_by_the_builder(build, prompts, c
 def test_an_unknown_variable_is_named_beside_the_documented_ones():
     with pytest.raises(InputError, match="'outcome' is undefined") as refusal:
         call_under({"agent": "{{ outcome }}"})
-    [row] = re.findall(r"^\| `agent` \| (.+) \|", (REPOSITORY / "docs" / "prompts.md").read_text(), re.MULTILINE)
+    page = REPOSITORY / "docs" / "reference" / "prompts.md"
+    [row] = re.findall(r"^\| `agent` \| (.+) \|", page.read_text(), re.MULTILINE)
     assert row.replace("`", "") in str(refusal.value)
 
 

@@ -22,7 +22,11 @@ def blocks(page, language):
 
 
 def commands(page):
-    lines = "".join(blocks(page, "sh")).replace("\\\n", "").replace("&&", "\n").replace(".venv/bin/", "").splitlines()
+    return commands_in("".join(blocks(page, "sh")))
+
+
+def commands_in(script):
+    lines = script.replace("\\\n", "").replace("&&", "\n").replace(".venv/bin/", "").splitlines()
     return [line.partition(" > ")[0].strip() for line in lines if line.strip().startswith("delphic ")]
 
 
