@@ -3,6 +3,7 @@
 import re
 import shlex
 import shutil
+from itertools import cycle
 
 import pytest
 
@@ -47,11 +48,13 @@ def wording(output):
 def test_a_first_forecast(cli, provider, clone):
     ferry, number, outcome, researched = steps(GUIDES / "first-forecast.md")
     [rationale] = re.findall("^The documents .+", ferry[1], re.MULTILINE)
+    first_answers = cycle([0.7, 0.95, 0.99])
 
     def as_shown(seen):
-        if seen.purpose == "forecast":
-            chance = 0.99 if seen.is_revising else 0.5 + 0.1 * (len(provider.seen) % 3)
-            return {"rationale": rationale, "cited": ["timetable", "trials", "charger"], "probability": chance}
+        if seen.purpose != "forecast":
+            return None
+        chance = 0.99 if seen.is_revising else next(first_answers)
+        return {"rationale": rationale, "cited": ["timetable", "trials", "charger"], "probability": chance}
 
     provider.script = as_shown
     assert wording(ferry[1]) <= wording(run(cli, ferry[0]))
