@@ -1,9 +1,9 @@
 """The main commands and Python entries, at a usual size and at ten times it.
 
-    python -m benchmarks.scaling [--large]
+    python -m benchmarks.scaling [--large | WORKLOAD ...]
 
-The provider answers at once, so the times are Delphic's own, start-up included. `--large` runs a backtest of 10,000
-questions instead.
+Each figure is the CPU time of one whole process, start-up included. `--large` runs a backtest of 10,000 questions
+instead.
 """
 
 import json
@@ -16,9 +16,12 @@ from pathlib import Path
 from benchmarks.workload import DELPHIC, bench, live, prose, question, timed
 from delphic.memory.foco.entries import Change, Edit, MemoryEntry, Version
 from delphic.memory.foco.store import MemoryStore
+from tests.support.clock import Clock
 from tests.support.market_servers import MarketServer
+from tests.support.metaculus_server import SLUG, Tournament
 from tests.support.questions import LEAF, write_lines
 from tests.support.search_servers import SearchServer
+from tests.support.series_servers import days_until, pairs, prices, temperatures
 
 Commands = Iterator[tuple[str, list[object]]]
 
@@ -37,6 +40,8 @@ def questions(folder: Path, scale: int) -> Commands:
     yield "forecast FILE, again", [*DELPHIC, "forecast", file]
     yield "backtest", [*DELPHIC, "backtest", file, "--out", run]
     yield "rescore", [*DELPHIC, "rescore", run, "--out", folder / "rescored"]
+    said = write_lines(folder / "said.jsonl", ({"id": f"q{n}", "probability": 0.4} for n in range(100 * scale)))
+    yield "rescore --questions", [*DELPHIC, "rescore", said, "--questions", file, "--out", folder / "theirs"]
     yield "report DIR", [*DELPHIC, "report", run, "--out", folder / "run.html"]
     yield "evidence collect", [*DELPHIC, "evidence", "collect", file, "--set", "search=searxng", "--out", folder / "e"]
     os.environ["DELPHIC_HOME"] = str(folder / "python")
@@ -44,6 +49,67 @@ def questions(folder: Path, scale: int) -> Commands:
     yield "resolve()", python("[delphic.resolve(row['id'], row['outcome']) for row in rows()]", file)
     yield "revision_graph.invoke", python("delphic.revision_graph.invoke({})")
     yield "run_backtest()", python("delphic.run_backtest(*sys.argv[1:])", file, folder / "python-run")
+    yield "rescore()", python("delphic.rescore(*sys.argv[1:])", folder / "python-run", folder / "python-rescored")
+    yield "write_report()", python("delphic.write_report(*sys.argv[1:])", folder / "python-run", folder / "python.html")
+
+
+def dates(folder: Path, scale: int) -> Commands:
+    """100 questions of 28 dates, after 1,000 outcomes"""
+    timed(*DELPHIC, "resolve", write_lines(folder / "past.jsonl", (question(-n, documents=0) for n in range(1, 1001))))
+    rows = [question(number, documents=0) for number in range(100 * scale)]
+    batch = "delphic.forecast_graph.batch(rows(), context={'preset': 'prior'})"
+    for name, order in ("sorted", sorted(rows, key=lambda row: row["as_of"])), ("unsorted", rows):
+        yield f"forecast_graph.batch, {name}", python(batch, write_lines(folder / "q.jsonl", order))
+
+
+def numbers(folder: Path, scale: int) -> Commands:
+    """50 numeric questions"""
+    days = days_until("2026-02-01", 1000)
+    rows = [
+        question(number, documents=0)
+        | {"market": None, "kind": "numeric", "history": pairs(days, values), "outcome": values[-1]}
+        | {"target_date": "2026-02-01", "resolved_on": "2026-02-02"}
+        for number, values in enumerate(prices(days, seed) for seed in range(50 * scale))
+    ]
+    file = write_lines(folder / "q.jsonl", rows)
+    yield "forecast FILE", [*DELPHIC, "forecast", file]
+    yield "backtest", [*DELPHIC, "backtest", file, "--out", folder / "run"]
+    yield "report DIR", [*DELPHIC, "report", folder / "run", "--out", folder / "run.html"]
+
+
+def history(folder: Path, scale: int) -> Commands:
+    """5,000 values"""
+    days, file = days_until("2026-02-01", 5000 * scale), folder / "values.csv"
+    file.write_text("date,value\n" + "".join(f"{day},{value}\n" for day, value in pairs(days, temperatures(days))))
+    asked = "--kind", "numeric", "--as-of", "2026-02-02", "--target-date", "2026-03-01", "--set", "search=none"
+    yield "forecast --history", [*DELPHIC, "forecast", "How warm will it be?", "--history", file, *asked]
+
+
+def forecastbench(folder: Path, scale: int) -> Commands:
+    """A round of 500"""
+    today, file = datetime.now(UTC), folder / "round.json"
+    fields = {"source": "acled", "freeze_datetime": (today - timedelta(days=9)).isoformat()}
+    fields["resolution_dates"] = [f"{today + timedelta(days=days):%Y-%m-%d}" for days in (7, 30, 90, 180)]
+    rows = [fields | {"id": f"q{n}", "question": question(n, documents=0)["question"]} for n in range(500 * scale)]
+    file.write_text(json.dumps({"forecast_due_date": f"{today:%Y-%m-%d}", "question_set": "round", "questions": rows}))
+    team = "--organization", "Team", "--out", folder / "submission.json"
+    yield "run forecastbench --preset prior", [*DELPHIC, "run", "forecastbench", file, "--preset", "prior", *team]
+    yield "export", [*DELPHIC, "export", "forecastbench", file, *team]
+
+
+def tournament(folder: Path, scale: int) -> Commands:
+    """20 Metaculus questions"""
+    with Tournament(Clock()) as site:
+        os.environ.update(site.environment(), DELPHIC_METACULUS_RATE="9999/1")
+        site.meddle = lambda request: site.clock.sleep(2)  # Its own rate limit goes by this clock.
+        tick = [*DELPHIC, "run", "metaculus", "--tournament", SLUG, "--set", "search=none"]
+        names = [site.add().name for _ in range(20 * scale)]
+        yield "run metaculus", tick
+        yield "submit", [*DELPHIC, "submit", *names]
+        for _ in names:
+            site.add()
+        yield "run metaculus --submit, as many new", [*tick, "--submit"]
+        yield "run_tick(), none new", python(f"delphic.run_tick('metaculus', tournament={SLUG!r}, submit=True)")
 
 
 def documents(folder: Path, scale: int) -> Commands:
@@ -118,14 +184,16 @@ def main() -> None:
         print(f"A backtest of 10,000 questions: {run.seconds:.0f} s, {run.megabytes:.0f} MB")
         return
     print("| Usual size | Command | Usual | Ten times |\n|---|---|---|---|")
-    for workload in questions, documents, outcomes, ledger_rows, markets, memory_versions:
+    every = questions, dates, numbers, history, documents, outcomes, ledger_rows, memory_versions
+    by_name = {workload.__name__: workload for workload in (*every, markets, tournament, forecastbench)}
+    for workload in map(by_name.__getitem__, sys.argv[1:] or by_name):
         cells: dict[str, list[str]] = {}
         for scale in 1, 10:
             with bench(keep=False) as (_, folder), SearchServer() as web:
                 os.environ.update(web.environment())
                 web.hits = [web.page("News", prose(number, 3), "2025-12-01T12:00:00Z") for number in range(5)]
                 for name, command in workload(folder, scale):
-                    cells.setdefault(name, []).append(f"{timed(*command).seconds:.1f} s")
+                    cells.setdefault(name, []).append(f"{timed(*command).cpu_seconds:.1f} s")
         for name, times in cells.items():
             print(f"| {workload.__doc__} | `{name}` | {' | '.join(times)} |", flush=True)
 

@@ -34,7 +34,7 @@ class ForecastInput(TypedDict):
 
 
 class ForecastState(TypedDict, total=False):
-    """docs/python.md says which node writes what."""
+    """docs/reference/python.md says which node writes what."""
 
     question: Json
     key: str
