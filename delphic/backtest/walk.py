@@ -23,7 +23,7 @@ from delphic.memory import Memory
 from delphic.memory.foco.memory import Foco
 from delphic.memory.foco.portable import import_memory, read_memory
 from delphic.models.money import Budget
-from delphic.runtime.batch import attempt, check_ready
+from delphic.runtime.batch import attempt, check_ready, run_graph
 from delphic.runtime.workspace import Workspace
 from delphic.sources.files import Data, dataset_of
 from delphic.sources.layout import Columns
@@ -163,7 +163,7 @@ class _Walker:
         return self.arm.learns and (settings.revisions is None or changes < settings.revisions)
 
     async def _learn(self, as_of: str) -> None:
-        result = await self.arm.revision_graph.ainvoke({"as_of": as_of}, context=self.arm.settings)
+        result = await run_graph(self.arm.revision_graph, {"as_of": as_of}, self.arm.settings, None)
         # A graph of the user's own need report nothing. Then each revision after the first counts as a change.
         told = (result.get("revision") if isinstance(result, Mapping) else None) or {}
         unsaid: dict[str, Any] = {"version": None, "questions": 0, "failures": [], "usage": total_usage([])}
