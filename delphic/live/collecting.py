@@ -7,7 +7,6 @@ from typing import Any
 from delphic.domain import utc
 from delphic.domain.errors import ForecastError
 from delphic.domain.resolution import Case
-from delphic.domain.series import Series
 from delphic.domain.settings import Settings
 from delphic.graphs.forecast import forecast_graph
 from delphic.runtime.workspace import Workspace
@@ -32,9 +31,7 @@ def collect_evidence(
         except ForecastError as error:
             errors.append(f"{case.question.id}: {error}")
         else:
-            row = case.question.without_evidence() | {"evidence": state["documents"] + state["withheld"]}
-            if isinstance(case.question.history, Series):
-                row["history"] = case.question.history.pairs()
+            row = case.question.model_dump(mode="json") | {"evidence": state["documents"] + state["withheld"]}
             rows[case.question.key] = row | {"as_of": row["as_of"] or utc.now().isoformat()} | _answer(case)
         progress()
 

@@ -137,3 +137,12 @@ def test_listed_markets_can_be_forecast_and_a_past_date_drops_the_price(markets,
     assert line["probabilities"]["Yes"] == pytest.approx(0.8, abs=0.02)
     [line] = cli("forecast", market.url, "--preset", "prior", "--as-of", "2026-01-01", "--json").lines
     assert line["probabilities"]["Yes"] == 0.5
+
+
+def test_collecting_keeps_a_history_and_freezes_no_figure_drawn_from_it(provider, web, cli, tmp_path):
+    history = [[f"2026-03-{day:02}", day] for day in range(1, 20)]
+    asked = {"question": "How high?", "kind": "numeric", "as_of": "2026-03-10", "history": history}
+    cli("evidence", "collect", write_lines(tmp_path / "bare.jsonl", [asked]), "--out", tmp_path / "frozen.jsonl")
+    assert read_lines(tmp_path / "frozen.jsonl")[0]["history"] == history
+    cli("forecast", tmp_path / "frozen.jsonl", "--as-of", "2026-03-15", "--preset", "cot")
+    assert "Latest value: 14" in provider.asked("forecast")[-1].prompt
