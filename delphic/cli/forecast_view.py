@@ -2,15 +2,9 @@
 
 from delphic.cli.terminal import say, show_table, spelled_usage
 from delphic.domain.forecast import Forecast, answer_of, last_round
-from delphic.domain.question import YES_NO, Probabilities
-from delphic.domain.spaces import Choices, choices
+from delphic.domain.spaces import Choices
 
 _BAR = 30
-
-
-def headline(probabilities: Probabilities, most: int = 3) -> str:
-    labels = tuple(probabilities)
-    return choices(labels, labels == YES_NO).headline(probabilities)
 
 
 def show_forecast(forecast: Forecast) -> None:

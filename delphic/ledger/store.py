@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -65,12 +64,9 @@ class Ledger:
             self.database.upsert(connection, tables.pools, pools, replace=False)
             self.database.upsert(connection, tables.forecasts, list(rows.values()), replace=True)
 
-    def entries(self, *, resolved_by: datetime | None = None, **equal: str) -> Iterator[Entry]:
+    def entries(self, **equal: str) -> Iterator[Entry]:
         """Attempts in time order, filtered by columns such as `arm`, `run`, `key` or `question_id`."""
         query = sql.select(tables.forecasts).filter_by(**equal)
-        if resolved_by:
-            known = sql.select(_RESOLUTION.question_key).where(_RESOLUTION.first_known <= resolved_by)
-            query = query.where(_FORECAST.question_key.in_(known))
         return map(_entry, self._rows(query.order_by(_FORECAST.as_of, _FORECAST.question_key, _FORECAST.made_at)))
 
     def entries_by_key(self, keys: Sequence[str]) -> dict[str, Entry]:

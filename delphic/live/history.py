@@ -111,10 +111,6 @@ class History:
             yield _line(entries[counting[key]], resolutions.get(key), self.peer.get(key), self._replaced.get(key, []))
 
 
-def positions(workspace: Workspace) -> list[HistoryLine]:
-    return History(workspace).latest()
-
-
 class LineScores(NamedTuple):
     """What the running score needs of a line."""
 

@@ -11,7 +11,7 @@ from delphic.domain.resolution import Resolution
 from delphic.domain.scoring import Scored, reliability
 from delphic.domain.spaces.scale_scores import ScaleScore
 from delphic.domain.tables import Table
-from delphic.live.history import HistoryLine, positions, running_score
+from delphic.live.history import History, HistoryLine, running_score
 from delphic.report import charts
 from delphic.report.dossiers import Subject, outcome_order, table_row
 from delphic.report.memory import MemoryView
@@ -21,18 +21,18 @@ from delphic.runtime.workspace import Workspace
 
 class LiveView:
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._positions = workspace, positions(workspace)
+        self._workspace, self._lines = workspace, History(workspace).latest()
 
     def tables(self) -> dict[str, Table]:
         def cell(value: Any) -> Any:
             return orjson.dumps(value).decode() if isinstance(value, dict | list) else value
 
-        rows = [{name: cell(value) for name, value in one.flat().items()} for one in self._positions]
+        rows = [{name: cell(value) for name, value in one.flat().items()} for one in self._lines]
         return {"questions": Table(rows)}
 
     def page(self) -> Page:
         ledger = self._workspace.ledger
-        honest = [one for one in reversed(self._positions) if not one.late]
+        honest = [one for one in reversed(self._lines) if not one.late]
         scored = [(one, one.score) for one in honest if isinstance(one.score, Scored)]
         # With prices, both lines cover the same questions.
         compared = [(one, score) for one, score in scored if one.market] or scored
@@ -42,8 +42,8 @@ class LiveView:
         }
         spend = ledger.spend()
         variables = {
-            "score": running_score(self._positions),
-            "total": len(self._positions),
+            "score": running_score(self._lines),
+            "total": len(self._lines),
             "over_time": charts.running_brier_chart(
                 {name: [(one.as_of, score.brier, 1) for one, score in line] for name, line in lines.items()}
             ),
@@ -56,8 +56,8 @@ class LiveView:
             "spend": spend,
             "spent": total_usage(spend.values()),
         }
-        numeric = ledger.resolutions(one.question.key for one in self._positions if one.question.kind)
-        rows = [_table_row(one, numeric.get(one.question.key, Resolution())) for one in self._positions]
+        numeric = ledger.resolutions(one.question.key for one in self._lines if one.question.kind)
+        rows = [_table_row(one, numeric.get(one.question.key, Resolution())) for one in self._lines]
         memories = [MemoryView.of(self._workspace)]
         return Page("live.html", "Live ledger", variables, ledger, self._subjects(), rows, memories)
 
@@ -66,7 +66,7 @@ class LiveView:
         keys = defaultdict(list)
         for one in self._workspace.ledger.answered(arm=self._workspace.arm):
             keys[one.question_key].append(one.key)
-        ordered = sorted(self._positions, key=lambda one: one.status != "open")
+        ordered = sorted(self._lines, key=lambda one: one.status != "open")
         return [Subject(one.question, keys[one.question.key] or [one.key]) for one in ordered]
 
 

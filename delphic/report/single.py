@@ -51,11 +51,7 @@ class ForecastView:
 
 def _attempts(ledger: Ledger, name: str, unknown: str) -> list[Entry]:
     """Every attempt at the question that goes by this id, this key, or this key of a forecast."""
-    named = [
-        entry
-        for column in ("key", "question_key", "question_id")
-        for entry in ledger.entries(resolved_by=None, **{column: name})
-    ]
+    named = [entry for column in ("key", "question_key", "question_id") for entry in ledger.entries(**{column: name})]
     questions = {entry.question.key: entry.question for entry in named}
     if not questions:
         raise InputError(unknown)
