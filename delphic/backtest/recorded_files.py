@@ -13,11 +13,10 @@ from delphic.domain.question import Question, parse_probability
 from delphic.domain.spaces import Answer, AnyOf, OneOf
 from delphic.domain.utc import start_of
 from delphic.sources.cells import is_blank, structured
-from delphic.sources.rows import compact, read_rows
+from delphic.sources.rows import ROW_SUFFIXES, compact, read_rows, row_files_in
 
 _ID_COLUMNS = ("id", "qid", "question_id")
 _ANSWER_COLUMNS = ("quantiles", "probability", "probabilities", "forecast", "p_yes", "rounds")
-_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
 # InfoDelphi's code records a failed call as 0.5, with one of these as its rationale.
 _FAILURE_MARKS = ("[parse error]", "[error: ")
 
@@ -92,9 +91,9 @@ def plain_turn(question: Question, number: int, agent: int, answer: Answer, rati
 def _files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = sorted(file for file in path.glob("[!.]*") if file.suffix.lower() in _SUFFIXES and file.is_file())
+    files = row_files_in(path)
     if not files:
-        raise InputError(f"{path}: holds no file of forecasts ({', '.join(_SUFFIXES)}).")
+        raise InputError(f"{path}: holds no file of forecasts ({', '.join(ROW_SUFFIXES)}).")
     return files
 
 

@@ -15,7 +15,7 @@ from delphic.backtest.replay import Recorded, Recording, recordings_in
 from delphic.backtest.results import Results
 from delphic.backtest.walk import walk
 from delphic.domain.errors import InputError
-from delphic.domain.forecast import Turn
+from delphic.domain.forecast import Turn, model_labels
 from delphic.domain.limits import CONCURRENCY
 from delphic.domain.resolution import Case
 from delphic.sources.dataset import Dataset
@@ -102,8 +102,7 @@ def _from_run(path: Path) -> tuple[list[Recording], Dataset]:
         key, forecast = entry.question.key, entry.forecast
         cases.setdefault(key, Case(entry.question))
         if forecast and forecast["panel"]:
-            models = [f"{model['provider']}:{model['name']}" for model in forecast["models"] or ()]
-            answers[entry.arm][key] = Recorded(models, forecast["panel"], forecast["subcategory"])
+            answers[entry.arm][key] = Recorded(model_labels(forecast), forecast["panel"], forecast["subcategory"])
     for key, history in folder.histories().items():
         if key in cases:
             cases[key] = replace(cases[key], question=cases[key].question.model_copy(update={"history": history}))

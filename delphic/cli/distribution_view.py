@@ -4,16 +4,15 @@ import numpy as np
 
 from delphic.cli.terminal import say, show_table
 from delphic.domain.spaces import Answer
-from delphic.domain.spaces.scale import Scale
+from delphic.domain.spaces.scale import SHOWN_INTERVALS, Scale
 
-_INTERVALS = {"50%": ("0.25", "0.75"), "80%": ("0.1", "0.9"), "90%": ("0.05", "0.95")}
 _WIDTH, _HEIGHT = 60, 4
 _BLOCKS = " ▁▂▃▄▅▆▇█"
 
 
 def show_distribution(scale: Scale, quantiles: Answer) -> None:
     say(f"Median: {scale.spell(quantiles['0.5'])}\n", "bold")
-    intervals = [[size, *(scale.spell(quantiles[end]) for end in ends)] for size, ends in _INTERVALS.items()]
+    intervals = [[size, *(scale.spell(quantiles[end]) for end in ends)] for size, ends in SHOWN_INTERVALS.items()]
     show_table([["Chance", "From", "To"], *intervals])
     if quantiles["0.01"] != quantiles["0.99"]:
         say("\n" + "\n".join(_plot(scale, quantiles)))

@@ -8,10 +8,9 @@ from delphic.domain import utc
 from delphic.domain.forecast import Forecast, last_round
 from delphic.domain.question import Question
 from delphic.domain.spaces import Answer
+from delphic.domain.spaces.scale import SHOWN_INTERVALS
 
 Json = dict[str, Any]
-
-_INTERVALS = {"50%": ("0.25", "0.75"), "80%": ("0.1", "0.9"), "90%": ("0.05", "0.95")}
 
 
 def drawn(question: Question, as_of: datetime, forecast: Forecast, results: Mapping[str, Any]) -> Json:
@@ -23,7 +22,7 @@ def drawn(question: Question, as_of: datetime, forecast: Forecast, results: Mapp
         "median": scale.spell(quantiles["0.5"]),
         "intervals": [
             (f"{name} between", f"{scale.spell(quantiles[low], unit=False)} and {scale.spell(quantiles[high])}")
-            for name, (low, high) in _INTERVALS.items()
+            for name, (low, high) in SHOWN_INTERVALS.items()
         ],
         "history": _history_chart(question, as_of, forecast, came),
         "distributions": _distributions_chart(question, forecast, came),
@@ -46,7 +45,7 @@ def _history_chart(question: Question, as_of: datetime, forecast: Forecast, came
             level: [points[-1], {"x": due, "y": value, "radius": 0}] for level, value in forecast["quantiles"].items()
         }
         series.append({"name": "Median", "colour": 0, "points": ends["0.5"]})
-        for low, high in _INTERVALS["90%"], _INTERVALS["50%"]:
+        for low, high in SHOWN_INTERVALS["90%"], SHOWN_INTERVALS["50%"]:
             series += [
                 {"colour": 0, "points": ends[low], "band": "from"},
                 {"colour": 0, "points": ends[high], "band": "to"},

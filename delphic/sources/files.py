@@ -14,10 +14,9 @@ from delphic.sources.dataset import Dataset, Keep, Skipped
 from delphic.sources.fields import IGNORE, Fields
 from delphic.sources.layout import Columns, Layout, option
 from delphic.sources.questions import QUESTION, spelled
-from delphic.sources.rows import Row, compact, numbered, read_rows
+from delphic.sources.rows import ROW_SUFFIXES, Row, compact, numbered, read_rows, row_files_in
 
 KEY_COLUMNS = (*QUESTION.spellings("question"), "event_ticker", "prompt")
-_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
 _KNOWN_COLUMNS: dict[str, Collection[str]] = {
     "forecastbench": forecastbench.KNOWN_COLUMNS,
     "polygym": polygym.KNOWN_COLUMNS,
@@ -227,17 +226,13 @@ def _question_files(folder: Path) -> list[Path]:
     inner = next((folder / place for place in places[: 2 if own else 4] if (folder / place).is_dir()), folder)
     files = _files_in(inner)
     if not files:
-        raise InputError(f"{inner}: holds no file of questions ({', '.join(_SUFFIXES)}).")
+        raise InputError(f"{inner}: holds no file of questions ({', '.join(ROW_SUFFIXES)}).")
     if inner != folder and inner.name == "processed" and len(files) > 1:
         raise InputError(f"{inner}: holds several sets of questions. Name one: {', '.join(map(str, files[:10]))}")
     return files
 
 
 def _files_in(folder: Path) -> list[Path]:
-    return sorted(
-        file
-        for file in folder.glob("[!.]*")
-        if file.suffix.lower() in _SUFFIXES and file.is_file()
-        # ForecastBench's "latest" is a link to one of the dated files.
-        if not file.name.endswith((forecastbench.RESOLUTION_SUFFIX, "latest-llm.json"))
-    )
+    # ForecastBench's "latest" is a link to one of the dated files.
+    others = forecastbench.RESOLUTION_SUFFIX, "latest-llm.json"
+    return [file for file in row_files_in(folder) if not file.name.endswith(others)]

@@ -18,6 +18,7 @@ from delphic.sources.cells import TOO_DEEP, parse_json
 from delphic.sources.text import decode, read_bytes
 
 T = TypeVar("T")
+ROW_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet")
 _HEADER_LINES = 50
 _BLOCK_BYTES = 2**22
 _LARGE_BYTES = 2**25
@@ -87,6 +88,10 @@ def read_rows(path: Path, keys: Collection[str], *, allow_empty: bool = False) -
     if not found and not allow_empty:
         raise InputError(f"{path}: is empty.")
     return found
+
+
+def row_files_in(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.glob("[!.]*") if file.suffix.lower() in ROW_SUFFIXES and file.is_file())
 
 
 def numbered(values: Iterable[object]) -> Iterator[Row]:

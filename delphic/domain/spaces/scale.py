@@ -20,6 +20,8 @@ from delphic.domain.spaces.space import Answer, AnswerSpace
 # Those of a forecast, and the fewer that an agent is asked for.
 LEVELS = (0.01, 0.025, *(step / 20 for step in range(1, 20)), 0.975, 0.99)
 PERCENTILES = (5, 10, 25, 50, 75, 90, 95)
+# The central intervals that people are shown, by the levels of their ends.
+SHOWN_INTERVALS = {"50%": ("0.25", "0.75"), "80%": ("0.1", "0.9"), "90%": ("0.05", "0.95")}
 # A scale has one result, under this label: a value or, past an open end, perhaps only "below" or "above".
 VALUE = "value"
 _PAST_AN_END = {"below": "below", "below_lower_bound": "below", "above": "above", "above_upper_bound": "above"}
