@@ -24,11 +24,11 @@ def _estimate(plan: Plan, arm: Arm) -> Usage:
     settings, questions = arm.settings, [case.question for case in plan.cases]
     if not settings.agents or arm.replays:
         return Usage(calls=0, input_tokens=0, output_tokens=0, cost_usd=0.0)
-    room = evidence_limit(settings, arm.parts)
-    supplied = list(map(plan.shelf.chars, questions))
+    limit = evidence_limit(settings, arm.parts)
+    supplied = list(map(plan.spool.chars, questions))
     searched = [searches(settings, arm.parts, has_evidence=bool(chars)) for chars in supplied]
     evidence = fmean(
-        room.chars if is_searched else min(chars, room.chars)
+        limit.chars if is_searched else min(chars, limit.chars)
         for chars, is_searched in zip(supplied, searched, strict=True)
     )
     brief = _INSTRUCTION_TOKENS + fmean(len(one.question) + len(one.description) for one in questions) / _CHARS_A_TOKEN

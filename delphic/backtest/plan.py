@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from delphic.backtest.arms import Arm
+from delphic.backtest.evidence_spool import EvidenceSpool
 from delphic.backtest.folder import FORMAT
 from delphic.backtest.released import READ_OTHERWISE, has_same_outcomes, is_first_release
-from delphic.backtest.shelf import Shelf
 from delphic.domain import utc
 from delphic.domain.errors import InputError, suggestion
 from delphic.domain.fingerprint import fingerprint
@@ -58,7 +58,7 @@ class Plan:
     problems: list[str] = field(default_factory=list)
     skipped: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    shelf: Shelf = field(default_factory=Shelf)
+    spool: EvidenceSpool = field(default_factory=EvidenceSpool)
 
     @property
     def cases(self) -> list[Case]:
@@ -69,7 +69,7 @@ class Plan:
         history = sorted(self.history, key=lambda case: case.question.key)
         fixed = {
             "arms": {arm.name: arm.identity() for arm in self.arms},
-            "questions": fingerprint([_content(case, self.shelf) for case in history]),
+            "questions": fingerprint([_content(case, self.spool) for case in history]),
             "later_fields": fingerprint([_later_content(case.question) for case in history]),
             "selection": fingerprint([[case.question.key for case in period.cases] for period in self.periods]),
             "memory": self.memory and fingerprint(self.memory.model_dump(mode="json")),
@@ -196,14 +196,14 @@ def _on_frozen_evidence(arm: Arm) -> Arm:
     return replace(arm, settings=arm.settings.replace(search="none"))
 
 
-def _content(case: Case, shelf: Shelf) -> str:
+def _content(case: Case, spool: EvidenceSpool) -> str:
     # A reader dates an undated outcome "now", which must not make the same file look changed.
     now, results = utc.now(), case.resolution.results if case.resolution else {}
     dated = {
         label: (result.happened, None if abs(now - result.known_at) < _JUST_READ else result.known_at)
         for label, result in results.items()
     }
-    return fingerprint(shelf.whole(case.question).model_dump_json(include=_FIRST_FIELDS), dated)
+    return fingerprint(spool.whole(case.question).model_dump_json(include=_FIRST_FIELDS), dated)
 
 
 def _later_content(question: Question) -> str:

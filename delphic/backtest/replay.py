@@ -23,11 +23,11 @@ from delphic.sources.dataset import Dataset
 
 # A recording stands for itself: its last round's mean, with nothing blended in.
 _AS_RECORDED = Settings(calibrate=False, base_rate=False, agreement=None, pool="mean")
-_under_way: ContextVar[tuple[Question, "Recorded"]] = ContextVar("replayed question")
+_under_way: ContextVar[tuple[Question, "RecordedAnswers"]] = ContextVar("replayed question")
 
 
 @dataclass(frozen=True)
-class Recorded:
+class RecordedAnswers:
     """One question's panel, and the names of the models that sat on it."""
 
     models: list[str]
@@ -41,13 +41,13 @@ class Recording:
 
     path: Path
     name: str
-    answers: dict[str, Recorded]
+    answers: dict[str, RecordedAnswers]
     seed_of: str | None = None
     seed: int = 0
 
     @classmethod
     def of(cls, path: Path, name: str, panels: Mapping[str, list[Turn]]) -> "Recording":
-        return cls(path, name, {key: Recorded([f"recorded:{name}"], panel) for key, panel in panels.items()})
+        return cls(path, name, {key: RecordedAnswers([f"recorded:{name}"], panel) for key, panel in panels.items()})
 
     def replayed(self, arm: Arm) -> Arm:
         """That arm, with this in place of its agents."""
@@ -72,7 +72,7 @@ def as_recorded(recording: Recording) -> Arm:
 
 
 class _Replay:
-    def __init__(self, answers: dict[str, Recorded], arm: Arm) -> None:
+    def __init__(self, answers: dict[str, RecordedAnswers], arm: Arm) -> None:
         self._answers, self.parts = answers, arm.parts
         own = arm.graph.keywords if isinstance(arm.graph, Graph) else {}
         nodes = {"record": _record, **own.get("nodes", {}), "classify": _classify, "agent": _agent}
@@ -94,7 +94,7 @@ class _Replay:
         return await self._graph.ainvoke(dict(_answered_part(whole, recorded)), context=settings)
 
 
-def _answered_part(question: Question, recorded: Recorded) -> Question:
+def _answered_part(question: Question, recorded: RecordedAnswers) -> Question:
     """A missing row of a list is never made up. The graph is asked only about the others."""
     labels = tuple(answer_of(recorded.panel[0]))
     if question.kind or len(labels) == len(question.outcomes):

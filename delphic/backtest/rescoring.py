@@ -11,7 +11,7 @@ from delphic.backtest.folder import RunFolder
 from delphic.backtest.plan import Plan, Selection, make_plan, split_options
 from delphic.backtest.recorded_files import lacks_questions, plain_turn
 from delphic.backtest.released import as_begun
-from delphic.backtest.replay import Recorded, Recording, recordings_in
+from delphic.backtest.replay import RecordedAnswers, Recording, recordings_in
 from delphic.backtest.results import Results
 from delphic.backtest.walk import walk
 from delphic.domain.errors import InputError
@@ -97,12 +97,14 @@ def _from_run(path: Path) -> tuple[list[Recording], Dataset]:
     folder = RunFolder.open(path)
     ledger, plan = folder.ledger, folder.plan
     cases = {case.question.key: case for case in ledger.resolved()}
-    answers: dict[str, dict[str, Recorded]] = defaultdict(dict)
+    answers: dict[str, dict[str, RecordedAnswers]] = defaultdict(dict)
     for entry in ledger.entries():
         key, forecast = entry.question.key, entry.forecast
         cases.setdefault(key, Case(entry.question))
         if forecast and forecast["panel"]:
-            answers[entry.arm][key] = Recorded(model_labels(forecast), forecast["panel"], forecast["subcategory"])
+            answers[entry.arm][key] = RecordedAnswers(
+                model_labels(forecast), forecast["panel"], forecast["subcategory"]
+            )
     for key, history in folder.histories().items():
         if key in cases:
             cases[key] = replace(cases[key], question=cases[key].question.model_copy(update={"history": history}))

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from delphic.backtest.arms import Arm, arms_from, with_seeds
+from delphic.backtest.evidence_spool import EvidenceSpool
 from delphic.backtest.folder import RunFolder
 from delphic.backtest.heap import release_freed_memory
 from delphic.backtest.plan import Period, Plan, Selection, make_plan, split_options
 from delphic.backtest.released import as_begun
 from delphic.backtest.replay import as_recorded, recordings_in
 from delphic.backtest.results import Results
-from delphic.backtest.shelf import Shelf
 from delphic.domain.errors import HaltError, InputError
 from delphic.domain.forecast import total_usage
 from delphic.domain.limits import CONCURRENCY
@@ -84,14 +84,14 @@ def plan_backtest(
     columns: Columns | None = None,
     lead_days: int | None = None,
 ) -> Plan:
-    shelf = Shelf()
-    dataset = dataset_of(data, columns, lead_days, keep=shelf.keep)
+    spool = EvidenceSpool()
+    dataset = dataset_of(data, columns, lead_days, keep=spool.keep)
     for path in recordings:
         found, dataset = recordings_in(Path(path), dataset)
         arms = [*arms, *map(as_recorded, found)]
     dataset, arms = as_begun(out, dataset, arms)
     plan = make_plan(dataset, arms, selection, read_memory(Path(memory)) if memory else None, knowledge_cutoff)
-    return replace(plan, shelf=shelf)
+    return replace(plan, spool=spool)
 
 
 def walk(
@@ -112,7 +112,7 @@ def walk(
             folder.ledger.resolve(plan.history)
         purse = None if budget is None else Budget(budget)
         walkers = [
-            _Walker(arm, replace(folder.workspace(arm.name), budget=purse), plan.shelf, progress) for arm in arms
+            _Walker(arm, replace(folder.workspace(arm.name), budget=purse), plan.spool, progress) for arm in arms
         ]
         for walker in walkers:
             if plan.memory and isinstance(walker.arm.memory, Foco) and not walker.workspace.memory.versions().head:
@@ -134,8 +134,8 @@ def walk(
 
 
 class _Walker:
-    def __init__(self, arm: Arm, workspace: Workspace, shelf: Shelf, progress: Progress) -> None:
-        self.arm, self.workspace, self._shelf, self._progress = arm, workspace, shelf, progress
+    def __init__(self, arm: Arm, workspace: Workspace, spool: EvidenceSpool, progress: Progress) -> None:
+        self.arm, self.workspace, self._spool, self._progress = arm, workspace, spool, progress
         self._answered = {one.question_key for one in workspace.ledger.answered(arm=arm.name)}
         self._revisions = workspace.ledger.notes("period", arm.name)
 
@@ -145,7 +145,7 @@ class _Walker:
         left = [question for question in asked if question.key not in self._answered]
 
         async def forecast(question: Question) -> None:
-            await attempt(self.arm.graph, self._shelf.whole(question), self.arm.settings)
+            await attempt(self.arm.graph, self._spool.whole(question), self.arm.settings)
             self._progress(f"{name}: forecasting", 1)
 
         with replace(self.workspace, record_as_of=period.start).active():
@@ -165,9 +165,9 @@ class _Walker:
     async def _learn(self, as_of: str) -> None:
         result = await run_graph(self.arm.revision_graph, {"as_of": as_of}, self.arm.settings, None)
         # A graph of the user's own need report nothing. Then each revision after the first counts as a change.
-        told = (result.get("revision") if isinstance(result, Mapping) else None) or {}
+        reported = (result.get("revision") if isinstance(result, Mapping) else None) or {}
         unsaid: dict[str, Any] = {"version": None, "questions": 0, "failures": [], "usage": total_usage([])}
-        unsaid["changed"] = bool(told.get("questions", len(self._revisions)))
-        self._revisions[as_of] = {key: told.get(key, value) for key, value in unsaid.items()}
+        unsaid["changed"] = bool(reported.get("questions", len(self._revisions)))
+        self._revisions[as_of] = {key: reported.get(key, value) for key, value in unsaid.items()}
         ledger = self.workspace.ledger
         await asyncio.to_thread(ledger.save_notes, "period", {as_of: self._revisions[as_of]}, self.arm.name)

@@ -74,7 +74,7 @@ def backtest(
     tell(f"{len(plan.cases):,} questions in {len(plan.periods)} period(s). Estimates, if every round runs:")
     for name, usage in estimates.items():
         tell(f"  {name}: {terminal.spelled_usage(usage)}")
-    bare = sum(not plan.shelf.chars(case.question) for case in plan.cases)
+    bare = sum(not plan.spool.chars(case.question) for case in plan.cases)
     if bare and any(not arm.replays and arm.settings.agents and arm.settings.search == "none" for arm in plan.arms):
         tell(f"{bare:,} question(s) have no evidence. A backtest searches only if you pass --set search=auto.")
     named = sum(isinstance(case.question.history, str) for case in plan.cases)

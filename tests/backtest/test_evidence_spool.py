@@ -3,7 +3,7 @@
 import pytest
 
 from delphic import InputError, run_backtest
-from delphic.backtest import shelf
+from delphic.backtest import evidence_spool
 from delphic.backtest.arms import arms_of
 from delphic.backtest.estimate import estimate
 from delphic.backtest.plan import Selection
@@ -19,7 +19,7 @@ def test_a_run_is_the_same_with_its_evidence_on_disk(provider, tmp_path, monkeyp
 
     held = planned()
     run_backtest(SEASON, tmp_path / "held", ["infodelphi"])
-    monkeypatch.setattr(shelf, "HELD_CHARS", 400)
+    monkeypatch.setattr(evidence_spool, "HELD_CHARS", 400)
     assert sum(bool(case.question.evidence) for case in planned().cases) == 2
     assert estimate(planned()) == estimate(held)
     run_backtest(SEASON, tmp_path / "shelved", ["infodelphi"])

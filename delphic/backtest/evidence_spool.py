@@ -22,7 +22,7 @@ class _Place(NamedTuple):
     chars: int
 
 
-class Shelf:
+class EvidenceSpool:
     """One thread uses it at a time: the reader's, and then the event loop's."""
 
     def __init__(self) -> None:
