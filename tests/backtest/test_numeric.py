@@ -1,29 +1,11 @@
 """Numbers and dates in backtests, beside lists of outcomes and never averaged with them."""
 
-from datetime import date, timedelta
-
 import pytest
 
 from delphic import Arm, InputError, Results, Settings, rescore, run_backtest
-from tests.support.questions import match, read_lines, write_lines
+from tests.support.questions import LEVELS, level, match, read_lines, write_lines
 
-START = date(2025, 6, 1)
-LEVELS = [[str(START + timedelta(days=day)), 50 + day % 7] for day in range(260)]
 MATCHES = [match(number) for number in range(6)]
-
-
-def level(number, **changes):
-    asked = match(number)
-    return {
-        "id": f"level{number}",
-        "question": f"What will the level of lake {number} be?",
-        "kind": "numeric",
-        "range": {"min": 0, "max": 100},
-        "history": LEVELS,
-        "outcome": 50,
-        "target_date": asked["resolved_on"],
-        **{name: asked[name] for name in ("as_of", "resolved_on", "evidence")},
-    } | changes
 
 
 class Sure:

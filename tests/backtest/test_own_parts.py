@@ -17,8 +17,8 @@ from delphic import (
     run_backtest,
 )
 from delphic.testing import ScriptedModel
-from tests.backtest.test_sharing import Archive
 from tests.support.questions import match, read_lines
+from tests.support.retrievers import Archive
 
 SEASON = [match(number, number * 4) for number in range(5)]
 

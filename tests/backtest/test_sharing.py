@@ -7,16 +7,14 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from langchain_core.documents import Document
-from langchain_core.retrievers import BaseRetriever
 from langchain_openai import ChatOpenAI
 
 from delphic import Arm, Settings, build_forecast_graph, run_backtest
 from delphic.testing import fill
 from tests.support.provider import Provider
 from tests.support.questions import match, read_lines
+from tests.support.retrievers import SEARCHED, Archive
 
-SEARCHED = []
 QUESTIONS = [match(0, 5, evidence=[], market=0.4)]
 # The first value of each is the usual one.
 SETTINGS = {
@@ -46,17 +44,6 @@ CHOICES = SETTINGS | PARTS
 USUAL = {name: values[0] for name, values in CHOICES.items()}
 VARIANTS = st.fixed_dictionaries({name: st.sampled_from(values) for name, values in CHOICES.items()})
 CHANGES = [{name: value} for name, values in CHOICES.items() for value in values[1:]]
-
-
-class Archive(BaseRetriever):
-    shelf: str
-
-    def _get_relevant_documents(self, query, *, run_manager):
-        SEARCHED.append((self.shelf, query))
-        return [
-            Document(f"{self.shelf} note {n} {query}", metadata={"date": "2025-12-01", "url": f"https://a.test/{n}"})
-            for n in range(6)
-        ]
 
 
 @pytest.fixture(scope="module")

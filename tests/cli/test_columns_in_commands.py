@@ -4,7 +4,7 @@ import pytest
 
 from delphic import run_backtest
 from delphic.domain.errors import InputError
-from tests.sources.test_benchmark_files import save, save_round
+from tests.support.benchmark_files import save, save_round
 from tests.support.questions import read_lines
 
 ROWS = [

@@ -9,8 +9,8 @@ import pytest
 from delphic import Settings, build_forecast_graph, rescore, resolve
 from delphic.report import write_report
 from delphic.report.backtest import BacktestView
-from tests.backtest.test_numeric import level
 from tests.support.provider import usual_reply
+from tests.support.questions import level
 from tests.support.report_browser import apart, column, unfold
 from tests.support.report_runs import backtest, question, scripted, settings
 

@@ -37,3 +37,21 @@ def write_lines(path, rows):
 
 def read_lines(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+START = date(2025, 6, 1)
+LEVELS = [[str(START + timedelta(days=day)), 50 + day % 7] for day in range(260)]
+
+
+def level(number, **changes):
+    asked = match(number)
+    return {
+        "id": f"level{number}",
+        "question": f"What will the level of lake {number} be?",
+        "kind": "numeric",
+        "range": {"min": 0, "max": 100},
+        "history": LEVELS,
+        "outcome": 50,
+        "target_date": asked["resolved_on"],
+        **{name: asked[name] for name in ("as_of", "resolved_on", "evidence")},
+    } | changes
