@@ -142,12 +142,12 @@ def history(
     """Show open and resolved forecasts, and the score against the market."""
     from delphic.cli import terminal
     from delphic.cli.history_view import show_history
-    from delphic.live.history import History
+    from delphic.live.history import LiveHistory
     from delphic.live.whole_score import whole_score
 
-    record = History(options.workspace_from())
+    record = LiveHistory(options.workspace_from())
     if as_json:
-        for position in record.latest(limit):
-            terminal.emit(position.flat())
+        for line in record.latest(limit):
+            terminal.emit(line.flat())
     else:
         show_history(record.latest(limit or 40), whole_score(record))

@@ -81,7 +81,7 @@ class HistoryLine:
         }
 
 
-class History:
+class LiveHistory:
     """Only the lines that are asked for are read. `attempts` are by occasion, in the order first asked."""
 
     def __init__(self, workspace: Workspace) -> None:

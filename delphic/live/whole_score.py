@@ -6,14 +6,14 @@ from typing import Any
 from delphic.domain.fingerprint import fingerprint
 from delphic.domain.scoring import Scored
 from delphic.domain.spaces.scale_scores import ScaleScore
-from delphic.live.history import History, HistoryLine, LineScores, running_score
+from delphic.live.history import HistoryLine, LineScores, LiveHistory, running_score
 from delphic.runtime.version import VERSION
 
 _BLOCK = 500
 _KEPT = "history scores"
 
 
-def whole_score(history: History) -> dict[str, Any]:
+def whole_score(history: LiveHistory) -> dict[str, Any]:
     ledger, keys = history.ledger, list(history.attempts)
     kept, revisions = ledger.notes(_KEPT, history.arm), ledger.revisions()
     scores: list[LineScores] = []

@@ -6,8 +6,9 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from delphic.backtest.rows import likeliest
+from delphic.domain.document import Document
 from delphic.domain.forecast import Forecast, answer_of
-from delphic.domain.question import Document, Question
+from delphic.domain.question import Question
 from delphic.domain.resolution import Resolution
 from delphic.domain.scoring import Scored
 from delphic.domain.spaces import Answer, AnyOf, Pair

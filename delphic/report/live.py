@@ -11,7 +11,7 @@ from delphic.domain.resolution import Resolution
 from delphic.domain.scoring import Scored, reliability
 from delphic.domain.spaces.scale_scores import ScaleScore
 from delphic.domain.tables import Table
-from delphic.live.history import History, HistoryLine, running_score
+from delphic.live.history import HistoryLine, LiveHistory, running_score
 from delphic.report import charts
 from delphic.report.dossiers import Subject, outcome_order, table_row
 from delphic.report.memory import MemoryView
@@ -21,7 +21,7 @@ from delphic.runtime.workspace import Workspace
 
 class LiveView:
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace, self._lines = workspace, History(workspace).latest()
+        self._workspace, self._lines = workspace, LiveHistory(workspace).latest()
 
     def tables(self) -> dict[str, Table]:
         def cell(value: Any) -> Any:

@@ -9,7 +9,7 @@ from delphic import Question, Workspace, forecast_graph
 from delphic.domain import utc
 from delphic.ledger.sameness import same_question
 from delphic.live import whole_score
-from delphic.live.history import History, running_score
+from delphic.live.history import LiveHistory, running_score
 from tests.support.provider import Raw
 from tests.support.questions import ferry, match, write_lines
 
@@ -217,7 +217,7 @@ def test_kept_scores_follow_every_change(monkeypatch):
     ):
         change()
         for _ in range(2):
-            assert whole_score.whole_score(History(workspace)) == running_score(History(workspace).latest())
+            assert whole_score.whole_score(LiveHistory(workspace)) == running_score(LiveHistory(workspace).latest())
     assert workspace.ledger.count_notes("history scores", workspace.arm) == 1
 
 
