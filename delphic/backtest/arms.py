@@ -12,7 +12,7 @@ from delphic.graphs.compiled import Graph
 from delphic.graphs.forecast import build_forecast_graph
 from delphic.graphs.revision import build_revision_graph, revision_nodes
 from delphic.memory import Memory, chosen_memory
-from delphic.runtime.step import Parts
+from delphic.runtime.parts import Parts
 
 if TYPE_CHECKING:
     from delphic.backtest.replay import Recording

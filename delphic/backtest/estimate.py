@@ -6,8 +6,8 @@ from statistics import fmean
 from delphic.backtest.arms import Arm
 from delphic.backtest.plan import Plan
 from delphic.domain.forecast import Usage, total_usage
+from delphic.runtime.parts import evidence_limit
 from delphic.runtime.searching import research_calls, searches
-from delphic.runtime.step import evidence_limit
 
 _CHARS_A_TOKEN, _INSTRUCTION_TOKENS, _REPLY_TOKENS = 4, 600, 400
 

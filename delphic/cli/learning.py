@@ -119,7 +119,7 @@ def _learn(
     from delphic.cli.revision_view import show_revision
     from delphic.live.learning import learn
     from delphic.runtime.batch import check_ready
-    from delphic.runtime.step import Parts
+    from delphic.runtime.parts import Parts
 
     check_ready(settings, Parts(), budget)
     with terminal.progress(None) as advance:

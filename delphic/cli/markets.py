@@ -146,7 +146,7 @@ def collect(
     from delphic.cli import terminal
     from delphic.live.collecting import collect_evidence
     from delphic.runtime.batch import check_ready
-    from delphic.runtime.step import Parts
+    from delphic.runtime.parts import Parts
     from delphic.sources.files import read_questions
     from delphic.system.files import save_text
 

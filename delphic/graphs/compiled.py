@@ -10,7 +10,7 @@ from langgraph.types import Command, Overwrite, StateUpdate
 from pydantic import BaseModel
 
 from delphic.domain.errors import InputError
-from delphic.runtime.step import Parts
+from delphic.runtime.parts import Parts
 from delphic.system import eventloop
 
 # Threads only wait on the event loop here, so LangGraph's handful would throttle `batch` and large panels.

@@ -20,7 +20,8 @@ from delphic.graphs.unwatched import spare_when_unwatched
 from delphic.graphs.user_nodes import Body, Check, Update, UserNode, as_body, run_is_sync
 from delphic.memory import check_parts
 from delphic.models.roles import Role
-from delphic.runtime.step import OwnNode, Parts, Step
+from delphic.runtime.parts import OwnNode, Parts
+from delphic.runtime.step import Step
 from delphic.runtime.workspace import Workspace
 from delphic.system import eventloop
 

@@ -14,7 +14,8 @@ from delphic.domain.settings import Settings
 from delphic.ledger import Entry
 from delphic.nodes.forecasting.prepare import setup_of
 from delphic.runtime.batch import Attempt, attempt
-from delphic.runtime.step import Parts, Step
+from delphic.runtime.parts import Parts
+from delphic.runtime.step import Step
 from delphic.runtime.workspace import Workspace
 from delphic.system import eventloop
 

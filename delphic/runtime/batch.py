@@ -12,7 +12,8 @@ from delphic.domain.forecast import Forecast, Receipt, bare_forecast, forecast_k
 from delphic.domain.question import Question
 from delphic.domain.settings import Settings
 from delphic.ledger import Entry
-from delphic.runtime.step import Parts, Step
+from delphic.runtime.parts import Parts
+from delphic.runtime.step import Step
 from delphic.runtime.version import VERSION
 from delphic.runtime.workspace import Workspace
 from delphic.system import eventloop

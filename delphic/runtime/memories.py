@@ -5,7 +5,8 @@ from delphic.memory import Memory, chosen_memory
 from delphic.memory.embedder import Embedder
 from delphic.memory.foco.memory import Foco
 from delphic.memory.opened import OpenMemory
-from delphic.runtime.step import Parts, Step
+from delphic.runtime.parts import Parts
+from delphic.runtime.step import Step
 
 
 def memory_kind(step: Step) -> Memory | None:

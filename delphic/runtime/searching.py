@@ -8,7 +8,8 @@ from delphic.evidence.gathering import Searcher
 from delphic.evidence.providers import open_search
 from delphic.evidence.results import StoredResults
 from delphic.ledger import LIVE
-from delphic.runtime.step import Parts, Step
+from delphic.runtime.parts import Parts
+from delphic.runtime.step import Step
 
 
 def searches(settings: Settings, parts: Parts, *, has_evidence: bool) -> bool:
