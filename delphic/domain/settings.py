@@ -39,14 +39,19 @@ class Settings(BaseModel):
         "Unset, it follows that file or the API key present.",
     )
     agent_models: tuple[str, ...] = Field((), description="Models dealt to the agents in turn, in place of `model`.")
-    research_model: str | None = Field(None, description="Files questions and plans searches, in place of `model`.")
+    research_model: str | None = Field(None, description="Classifies and plans searches, in place of `model`.")
     learning_model: str | None = Field(None, description="Learns from what resolves, in place of `model`.")
     temperature: float | None = Field(None, ge=0, le=2, description="For every model. Null leaves each model's own.")
     reasoning_effort: str | None = Field(
         None, pattern=r"^[a-z]{1,16}$", description="For every model: such as `none`, `low`, `medium` or `high`."
     )
 
-    agents: int = Field(3, ge=0, le=64, description="Size of the panel. 0 forecasts from the record and price alone.")
+    agents: int = Field(
+        3,
+        ge=0,
+        le=64,
+        description="Size of the panel. 0 forecasts from base rates, the price and a series' history alone.",
+    )
     rounds: int = Field(2, ge=1, le=10, description="One independent round, then revisions.")
     agreement: float | None = Field(
         0.05, ge=0, le=1, description="Stop early once agents are this close on every outcome. Null never stops."
@@ -62,13 +67,16 @@ class Settings(BaseModel):
     )
     max_documents: int = Field(40, ge=1, le=2000, description="The most relevant documents that are kept.")
     evidence_chars: int = Field(
-        32_000, ge=200, le=4_000_000, description="Room for the whole pool. Longer pools are cut to relevant passages."
+        32_000,
+        ge=200,
+        le=4_000_000,
+        description="Room for all of a question's evidence. More is cut to relevant passages.",
     )
     seed: int = Field(0, ge=0, lt=2**63, description="Changes random routing, and draws fresh samples from the model.")
 
     memory: str = Field("foco", description="The kind of memory.", json_schema_extra={"enum": [*MEMORIES, NO_MEMORY]})
-    factors: bool = Field(True, description="Show the factor half of the memory.")
-    reasoning: bool = Field(True, description="Show the reasoning half of the memory.")
+    factors: bool = Field(True, description="Show agents the memory's factors.")
+    reasoning: bool = Field(True, description="Show agents the memory's principles of reasoning.")
     revisions: int | None = Field(
         None, ge=0, description="In a backtest, freeze the memory after this many revisions. Null never freezes it."
     )
