@@ -66,7 +66,7 @@ def numbers(folder: Path, scale: int) -> Commands:
     """50 numeric questions"""
     days = days_until("2026-02-01", 1000)
     rows = [
-        question(number, documents=0)
+        question(number)
         | {"market": None, "kind": "numeric", "history": pairs(days, values), "outcome": values[-1]}
         | {"target_date": "2026-02-01", "resolved_on": "2026-02-02"}
         for number, values in enumerate(prices(days, seed) for seed in range(50 * scale))
