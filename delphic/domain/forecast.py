@@ -213,7 +213,7 @@ def bare_forecast(question: Question, key: str, as_of: datetime, answer: Answer,
     )
     fields |= {name: [] for name in ("memory", "panel", "sources", "notes", "receipts", "models")}
     fields |= {"rationale": "", "setup": "own graph", "usage": total_usage([]) | {"cost_usd": None}}
-    fields |= {name: given[name] for name in fields if name in given}
+    fields |= {name: given[name] for name in (*fields, "history") if name in given}
     asked = {"id": question.id, "key": key, "question": question.question, "as_of": as_of.isoformat()}
     return Forecast(fields | asked | answer_fields(question, answer))
 

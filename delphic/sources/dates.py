@@ -20,6 +20,10 @@ _LOOKS_LIKE_DATE = re.compile(
     rf"|(\w+,? )?(\d\d?\w{{0,2}}[ -])?{_MONTH}.{{1,8}}{_YEAR}",
     re.I,
 )
+# A day, a month in any language and a year, as in "5 de marzo de 2026" or "Donnerstag, 5. März 2026".
+_IN_ANY_LANGUAGE = re.compile(
+    rf"([^\W\d]+[.,]* )?\d\d?\w{{0,2}}\.? (de )?[^\W\d]{{3,12}}[.,]* (de )?{_YEAR}\b.{{0,20}}"
+)
 _WITHOUT_YEAR = re.compile(rf".*\bago|today|yesterday|just now|\d\d? {_MONTH}|{_MONTH}\.? \d\d?", re.I)
 _EPOCH = re.compile(r"([1-3]\d{9}|9\d{8})(\d{3}){0,3}(\.\d+)?")
 _COMPACT_DAY = re.compile(r"((?:19|20)\d\d)年?(0[1-9]|1[0-2]|\d(?=月))月?([0-3]\d|\d(?=日))(日|\d{6})?")
@@ -93,6 +97,7 @@ def latest_reading(value: object) -> datetime:
 
 
 def _walk(value: Any, name: str, visited: set[int]) -> Iterator[Dated]:
+    value = _from_parts(value)
     if isinstance(value, str | int | float | date):
         if not isinstance(value, bool) and (dated := _dated(name, value)):
             yield dated
@@ -103,11 +108,21 @@ def _walk(value: Any, name: str, visited: set[int]) -> Iterator[Dated]:
             yield from _walk(inner, f"{name}.{key}".strip("."), visited)
 
 
+def _from_parts(value: Any) -> Any:
+    """The day of a list such as [2026, 3, 5], or of a `time.struct_time`, as feed readers give it."""
+    if isinstance(value, list | tuple) and len(value) in (3, 6, 9) and all(type(part) is int for part in value):
+        with suppress(ValueError, OverflowError):
+            if re.fullmatch(_YEAR, str(value[0])):
+                return date(*value[:3])
+    return value
+
+
 def _dated(name: str, value: str | float | date) -> Dated | None:
     text = value if isinstance(value, str) else str(value)
     if len(text) > _LONGEST:
         return None
-    text, is_named = text.strip(), _names_a_date(name[-_LONGEST:])
+    text = text.strip()
+    is_named = _names_a_date(name[-_LONGEST:]) or bool(_IN_ANY_LANGUAGE.fullmatch(text))
     if not (is_named or _LOOKS_LIKE_DATE.match(text)):
         return Dated(name, value, None) if re.fullmatch(r"(\d+|an?) [a-z]+ ago", text) else None
     with suppress(InputError):
